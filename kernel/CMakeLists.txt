@@ -15,8 +15,9 @@ urmqtt_library(access SOURCES access/*.c USES crypto)
 urmqtt_library(broker SOURCES broker/*.c USES mqtt access)
 urmqtt_library(database-program SOURCES database/*.c USES broker sqlite)
 urmqtt_library(store SOURCES store/*.c USES broker)
+urmqtt_library(ops SOURCES ops/*.c USES store net tls)
 urmqtt_library(core SOURCES main/configuration.c main/connection.c main/core.c
-    main/crew.c main/hub.c main/spoke.c USES store net tls)
+    main/crew.c main/hub.c main/spoke.c USES ops)
 include(kernel.cmake)
 
 urmqtt_library(hosted FLAVOURS ${HOSTED_FLAVOURS} SOURCES arch/hosted/*.c USES arch base)

@@ -99,7 +99,7 @@ add_labelled_test(unit races races_test)
 
 # urmqtt-hosted under ThreadSanitizer. What never sees another core's memory comes uninstrumented.
 file(GLOB threaded CONFIGURE_DEPENDS ../kernel/access/*.c ../kernel/arch/hosted/*.c
-    ../kernel/base/*.c ../kernel/broker/*.c ../kernel/mqtt/*.c ../kernel/net/*.c
+    ../kernel/base/*.c ../kernel/broker/*.c ../kernel/mqtt/*.c ../kernel/net/*.c ../kernel/ops/*.c
     ../kernel/main/hosted*.c ../kernel/sandbox/process_*.c)
 get_target_property(in_core core.host SOURCES)
 add_executable(urmqtt-hosted.races EXCLUDE_FROM_ALL ${threaded} ${in_core})

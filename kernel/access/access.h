@@ -19,8 +19,18 @@ enum proof {
 /* Only PROOF_CERTIFICATE gives a role. Each adds to a device's rights. */
 enum role {
     ROLE_SERVICE = 1,
-    ROLE_OPERATOR = 2
+    ROLE_OPERATOR = 2,
+    ROLE_CONTROL = 4
 };
+
+/* The reserved topics that can be published to. No subscriber sees such a message. */
+#define TOPIC_CONSOLE_IN "$SYS/console/in"
+#define TOPIC_QUESTIONS "$SYS/ask/" /* and one more level */
+#define TOPIC_CONTROL "$urmqtt/control"
+
+/* Where the answers come, to the client that asked and no other. */
+#define TOPIC_ANSWERS "$SYS/answer/"
+#define TOPIC_CONTROL_ANSWER "$urmqtt/answer"
 
 struct subject {
     struct placeholders names;
@@ -62,7 +72,7 @@ bool access_allows_plain_from(const struct config *config, uint32_t address);
 struct admission access_admit(const struct config *config, const struct applicant *applicant,
                               struct writer *why);
 
-/* The last step, once the identity is proved: the allowlist. NULL if it may come in. */
+/* The last step, once the identity is proved: the registry. NULL if it may come in. */
 const struct config_key *access_bars(const struct config *config, const struct subject *who);
 
 unsigned access_roles(const struct config *config, struct bytes identity, enum proof proof);

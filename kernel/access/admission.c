@@ -29,11 +29,15 @@ unsigned access_roles(const struct config *config, struct bytes identity, enum p
         return 0;
     }
     return (is_listed(config->acl_service_ids, identity) ? ROLE_SERVICE : 0) |
-           (is_listed(config->acl_operator_ids, identity) ? ROLE_OPERATOR : 0);
+           (is_listed(config->acl_operator_ids, identity) ? ROLE_OPERATOR : 0) |
+           (is_listed(config->control_service_ids, identity) ? ROLE_CONTROL : 0);
 }
 
 const struct config_key *access_bars(const struct config *config, const struct subject *who)
 {
+    if (config->registry_deny.count > 0 && is_listed(config->registry_deny, who->names.identity)) {
+        return CONFIG_KEY(registry_deny);
+    }
     bool may_enter = config->registry_mode == CONFIG_REGISTRY_OPEN ||
                      (who->roles & ROLE_OPERATOR) ||
                      is_listed(config->registry_allow, who->names.identity);

@@ -46,11 +46,25 @@ static struct ruling ruling_of_lists(const struct question *question)
 
 static struct ruling ruling_on_reserved(const struct question *question)
 {
-    struct bytes statistics = BYTES("$SYS/#");
-    const struct config_key *key = CONFIG_KEY(acl_operator_ids);
-    if (question->deed == DEED_READ && (question->who->roles & ROLE_OPERATOR) &&
-        filter_covers(statistics, question->filter, NULL)) {
-        return (struct ruling){RULING_GRANTED, key, .clause.filter = statistics};
+    static const struct {
+        enum role role;
+        enum deed deed;
+        struct bytes filter;
+    } grants[] = {
+        {ROLE_OPERATOR, DEED_READ, BYTES_INIT("$SYS/#")},
+        {ROLE_OPERATOR, DEED_PUBLISH, BYTES_INIT(TOPIC_CONSOLE_IN)},
+        {ROLE_OPERATOR, DEED_PUBLISH, BYTES_INIT(TOPIC_QUESTIONS "+")},
+        {ROLE_CONTROL, DEED_READ, BYTES_INIT(TOPIC_CONTROL_ANSWER)},
+        {ROLE_CONTROL, DEED_PUBLISH, BYTES_INIT(TOPIC_CONTROL)},
+    };
+    const struct config_key *key = bytes_start_with(question->filter, BYTES("$SYS"))
+                                       ? CONFIG_KEY(acl_operator_ids)
+                                       : CONFIG_KEY(control_service_ids);
+    for (size_t i = 0; i < COUNT_OF(grants); i++) {
+        if (question->deed == grants[i].deed && (question->who->roles & grants[i].role) &&
+            filter_covers(grants[i].filter, question->filter, NULL)) {
+            return (struct ruling){RULING_GRANTED, key, .clause.filter = grants[i].filter};
+        }
     }
     return (struct ruling){.kind = RULING_RESERVED, .key = key};
 }

@@ -113,3 +113,44 @@ struct table_node *table_any(struct table *table, size_t *cursor)
     }
     return NULL;
 }
+
+/* Read backwards, the hashes of a bucket are one span, which a split cuts in two. */
+static uint64_t place_of(const struct table *table, const struct table_node *node)
+{
+    return __builtin_bitreverse64(table->hash(table, node));
+}
+
+static uint64_t last_place_in_bucket(const struct table *table, uint64_t place)
+{
+    size_t half = top_bit(table->bucket_count);
+    bool is_split = (__builtin_bitreverse64(place) & (half - 1)) + half < table->bucket_count;
+    return place | UINT64_MAX >> (__builtin_ctzll(half) + is_split);
+}
+
+/* The node that comes first from that place on, in its bucket. Its address breaks a tie. */
+static struct table_node *first_from(struct table *table, uint64_t *place, uintptr_t address)
+{
+    struct table_node *first = NULL;
+    uint64_t from = *place;
+    for (struct table_node *node = *bucket_of(table, __builtin_bitreverse64(from)); node != NULL;
+         node = node->next) {
+        uint64_t own = place_of(table, node);
+        if ((own > from || (own == from && (uintptr_t)node > address)) &&
+            (first == NULL || own < *place || (own == *place && node < first))) {
+            first = node;
+            *place = own;
+        }
+    }
+    return first;
+}
+
+bool table_scan(struct table *table, uint64_t *cursor, table_visit_fn *visit, void *context)
+{
+    uintptr_t address = 0;
+    for (struct table_node *node; (node = first_from(table, cursor, address)) != NULL;) {
+        address = (uintptr_t)node;
+        visit(context, node);
+    }
+    *cursor = last_place_in_bucket(table, *cursor) + 1;
+    return *cursor != 0;
+}

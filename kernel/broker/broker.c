@@ -6,6 +6,7 @@
 #include "kernel/broker/absence.h"
 #include "kernel/broker/client.h"
 #include "kernel/broker/exchange.h"
+#include "kernel/broker/inquiry.h"
 #include "kernel/broker/outbox.h"
 #include "kernel/broker/relay.h"
 #include "kernel/broker/route.h"
@@ -47,7 +48,9 @@ bool broker_init(struct broker *broker)
     broker->common_seed = NULL;
     broker->serving_count = broker_serving_count(broker->mesh->count, broker->ledger.has_database);
     list_init(&broker->ledger.inbox);
+    list_init(&broker->ledger.chores);
     list_init(&broker->ledger.journeys);
+    list_init(&broker->inquiries);
     gate_init(broker, &broker->gates[false], false);
     gate_init(broker, &broker->gates[true], true);
     logins_init(&broker->logins, random_key(broker->random));
@@ -79,6 +82,9 @@ bool broker_settle(struct broker *broker)
     const uint64_t end_of_time_ms = UINT64_C(1) << 47;
     bool was_busy = post_receive(broker);
     was_busy |= logins_give_up(broker);
+    for (struct inquiry *inquiry; (inquiry = inquiry_take(broker)) != NULL;) {
+        inquiry_end(broker, inquiry);
+    }
     for (struct timer *timer;
          (timer = timer_next_expired(&broker->client_timers, end_of_time_ms));) {
         client_close(broker, CONTAINER_OF(timer, struct client, timer));

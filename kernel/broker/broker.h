@@ -24,6 +24,7 @@
 #pragma once
 
 #include "kernel/base/timer.h"
+#include "kernel/base/watch.h"
 #include "kernel/broker/gate.h"
 #include "kernel/broker/interest.h"
 #include "kernel/broker/ledger.h"
@@ -32,6 +33,7 @@
 #include "kernel/broker/retained.h"
 #include "kernel/broker/subscriptions.h"
 #include "kernel/broker/tally.h"
+#include "kernel/broker/traffic.h"
 #include "kernel/crypto/csprng.h"
 #include "kernel/mqtt/framer.h"
 
@@ -42,6 +44,7 @@ struct broker {
     const struct clock *clock;
     struct csprng *random;
     struct mesh *mesh;
+    struct watch *watch;        /* or NULL */
     const uint8_t *common_seed; /* CSPRNG_SEED_SIZE random bytes, the same on every core */
     struct ledger ledger;
 
@@ -49,7 +52,9 @@ struct broker {
     struct siphash_key common_key; /* for what all cores must hash alike */
     struct post post;
     struct tally tally;
-    struct gate gates[2]; /* by whether the listener is plain */
+    struct traffic traffic;
+    struct list inquiries; /* on core 0 */
+    struct gate gates[2];  /* by whether the listener is plain */
     struct logins logins;
     struct list stirred;
     struct list stirred_guests;

@@ -130,7 +130,8 @@ static bool send_home(struct broker *broker, struct application *application)
     unsigned home = session_home(broker, who);
     if (key != NULL) {
         connect_turn_away(broker, client, label_of(application), MQTT_NOT_AUTHORIZED, key,
-                          "it is not on the allowlist");
+                          "it is %s",
+                          key == CONFIG_KEY(registry_deny) ? "shut out" : "not on the allowlist");
     } else if (home == broker->mesh->index) {
         welcome(broker, client, &application->admitted);
     } else {

@@ -43,9 +43,33 @@ void ledger_deposit(struct broker *broker, struct deposit *deposit)
     post_send(broker, broker->mesh->count - 1, &deposit->letter, on_deposit);
 }
 
+void ledger_return_chore(struct broker *broker, struct chore *chore, bool was_finished)
+{
+    chore->was_finished = was_finished;
+    post_return(broker, &chore->letter, chore->on_return);
+}
+
+static void on_chore(struct broker *broker, struct letter *letter)
+{
+    struct chore *chore = CONTAINER_OF(letter, struct chore, letter);
+    if (broker->ledger.is_closed || !broker->ledger.has_journal) {
+        ledger_return_chore(broker, chore, false);
+    } else {
+        list_append(&broker->ledger.chores, &chore->node);
+    }
+}
+
+void ledger_submit_chore(struct broker *broker, struct chore *chore)
+{
+    post_send(broker, broker->mesh->count - 1, &chore->letter, on_chore);
+}
+
 void ledger_close(struct broker *broker)
 {
     broker->ledger.is_closed = true;
+    for (struct list *node; (node = list_pop(&broker->ledger.chores)) != NULL;) {
+        ledger_return_chore(broker, CONTAINER_OF(node, struct chore, node), false);
+    }
     for (struct list *node; (node = list_pop(&broker->ledger.inbox)) != NULL;) {
         ledger_answer(broker, CONTAINER_OF(node, struct deposit, node), false);
     }

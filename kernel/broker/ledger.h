@@ -35,6 +35,18 @@ struct deposit {
     bool was_stored;
 };
 
+/* Other work that needs the disk or the journal. It runs between two commits. */
+struct premises;
+struct chore {
+    struct letter letter;
+    struct list node;
+
+    /* In the store's task, with store/premises.h. If false, it runs again after other work. */
+    bool (*run)(struct chore *chore, const struct premises *premises);
+    letter_fn *on_return;
+    bool was_finished; /* not if there is no store, or it has failed or stopped */
+};
+
 /* The owner of the broker sets the first two before broker_init(). */
 struct ledger {
     bool has_database;
@@ -43,16 +55,20 @@ struct ledger {
     uint64_t retained_version; /* on the keeper */
     size_t away;               /* deposits that have not come back */
     size_t cost_away;
+    int64_t clock_floor;  /* on core 0: the latest date that the disk has seen, in Unix seconds */
     struct list journeys; /* that have departed, and not yet made their deposits */
 
     /* On the store's core. */
     struct list inbox;
+    struct list chores;
     bool is_closed; /* so that deposits are sent back, unstored, as they come */
 };
 
 void ledger_deposit(struct broker *broker, struct deposit *deposit);
+void ledger_submit_chore(struct broker *broker, struct chore *chore);
 
 /* On the store's core. */
+void ledger_return_chore(struct broker *broker, struct chore *chore, bool was_finished);
 void ledger_answer(struct broker *broker, struct deposit *deposit, bool was_stored);
 void ledger_close(struct broker *broker);
 

@@ -4,6 +4,7 @@
 #include "kernel/access/topic_limit.h"
 #include "kernel/broker/alias.h"
 #include "kernel/broker/exchange.h"
+#include "kernel/broker/inquiry.h"
 #include "kernel/broker/protocol.h"
 #include "kernel/broker/replies.h"
 #include "kernel/broker/reserve.h"
@@ -53,10 +54,13 @@ static bool take(struct broker *broker, struct client *client, const struct mqtt
     bool is_ready =
         needs_receipt == (receipt != NULL) &&
         (publish->qos < 2 || exchange_begin(broker, client->session, publish->packet_id, receipt));
-    if (is_ready) {
+    if (is_ready && filter_is_reserved(publish->topic)) {
+        is_ready = inquiry_begin(broker, client, message);
+    } else if (is_ready) {
         route_message(broker, client->session, message, publish->qos == 2 ? publish->packet_id : 0,
                       receipt);
-    } else {
+    }
+    if (!is_ready) {
         receipt_fail(receipt);
     }
     receipt_release(broker, receipt);

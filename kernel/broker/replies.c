@@ -6,8 +6,8 @@
 struct reply {
     struct list node;
     uint32_t cost;
-    uint16_t size;
-    uint16_t sent;
+    uint32_t size;
+    uint32_t sent;
     uint8_t *packet;
 };
 
@@ -81,20 +81,28 @@ static void withdraw(struct replies *replies, struct reply *reply)
     replies->cost -= reply->cost;
 }
 
-bool replies_add(struct broker *broker, struct client *client, struct bytes packet)
+uint8_t *replies_reserve(struct broker *broker, struct client *client, size_t size)
 {
-    struct reply *reply = heap_allocate(broker->heap, sizeof *reply + packet.size);
+    struct reply *reply = heap_allocate(broker->heap, sizeof *reply + size);
     if (reply == NULL || provide_replies(broker, client) == NULL) {
         heap_free(broker->heap, reply);
-        return false;
+        return NULL;
     }
-    reply->cost = sizeof *reply + packet.size;
-    reply->size = packet.size;
+    reply->cost = sizeof *reply + size;
+    reply->size = size;
     reply->packet = (uint8_t *)(reply + 1);
-    bytes_copy(reply->packet, packet);
     enter(client->replies, &client->replies->ready, reply);
     client_stir(broker, client);
-    return true;
+    return reply->packet;
+}
+
+bool replies_add(struct broker *broker, struct client *client, struct bytes packet)
+{
+    uint8_t *room = replies_reserve(broker, client, packet.size);
+    if (room != NULL) {
+        bytes_copy(room, packet);
+    }
+    return room != NULL;
 }
 
 bool replies_acknowledge(struct broker *broker, struct client *client, enum mqtt_type type,

@@ -16,6 +16,9 @@ bool replies_add(struct broker *broker, struct client *client, struct bytes pack
 bool replies_acknowledge(struct broker *broker, struct client *client, enum mqtt_type type,
                          struct mqtt_acknowledgement acknowledgement);
 
+/* The same for a packet that the caller writes there at once; or NULL. */
+uint8_t *replies_reserve(struct broker *broker, struct client *client, size_t size);
+
 /*
  * The receipt for an acknowledgement, with one hold, the caller's; or NULL. It may outlive its
  * client. `cost` is the memory that it stands for while it is held. With packet id 0 that is all it

@@ -25,7 +25,7 @@ struct session {
     uint16_t client_id_size; /* 0 if the client id is the identity */
     uint8_t identity_size;
     uint8_t proof : 2;
-    uint8_t roles : 2;
+    uint8_t roles : 3;
     bool is_away : 1;
     bool asked_to_persist : 1; /* in its last CONNECT */
     bool may_persist : 1;

@@ -43,6 +43,7 @@ static bool count(struct broker *broker, struct cause *cause)
 void tally_note(struct broker *broker, enum log_level level, struct label who,
                 const struct config_key *key, const char *format, ...)
 {
+    broker->tally.violations += key == NULL && level == LOG_WARNING;
     if ((key != NULL && !count(broker, &broker->tally.causes[key - config_keys])) ||
         level > broker->log->level) {
         return;

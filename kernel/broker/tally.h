@@ -18,6 +18,7 @@ struct tally {
         uint64_t unlogged;
         struct budget lines;
     } causes[CONFIG_KEY_COUNT], tls_failures;
+    uint64_t violations;     /* refusals that no key governs, such as of a malformed packet */
     uint64_t summary_due_ms; /* 0 while none is owed */
 };
 

@@ -47,7 +47,7 @@ static enum mqtt_reason prepare_will(struct attempt *attempt)
     if (!publish_check_retain(broker, attempt->fresh, attempt->connect->version, &will)) {
         return MQTT_RETAIN_NOT_SUPPORTED;
     }
-    if (!publish_is_allowed(broker, attempt->fresh, will.topic)) {
+    if (!publish_is_allowed(broker, attempt->fresh, will.topic) || filter_is_reserved(will.topic)) {
         if (broker->config->acl_denied_publish == CONFIG_DENIED_PUBLISH_DROP) {
             return MQTT_SUCCESS;
         }

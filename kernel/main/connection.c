@@ -1,5 +1,7 @@
 #include "kernel/main/connection.h"
 
+#include "kernel/broker/client.h"
+
 enum {
     CROWDED_RECORD_SIZE = 256 - TLS_SEAL_OVERHEAD, /* sealed, it fits a ring of 256 bytes */
     PLAIN_PIECE_SIZE = 4096
@@ -92,6 +94,8 @@ static bool take_event(struct listener *listener, struct connection *connection,
         log_debug(broker->log, "tls: " IPV4_FORMAT " %s%.*s%s", IPV4_ARG(address),
                   result.identity.size > 0 ? "is " : "shows no certificate",
                   BYTES_ARG(result.identity), result.is_resumed ? ", resumed" : "");
+        ++*(result.is_resumed ? &broker->traffic.resumed_handshakes
+                              : &broker->traffic.full_handshakes);
         client_identify(broker, &connection->client, proof_of(&result), result.identity);
         return true;
     case TLS_DATA:
@@ -112,8 +116,17 @@ static bool take_event(struct listener *listener, struct connection *connection,
     return false;
 }
 
+static void drop_if_convicted(struct broker *broker, struct client *client)
+{
+    if (watch_convicts(broker->watch) && client->state != CLIENT_CLOSED) {
+        client_expel(broker, client, MQTT_QUOTA_EXCEEDED, CONFIG_KEY(watchdog_action),
+                     "it kept the core beyond watchdog.handler_budget_ms");
+    }
+}
+
 static void take_input(struct listener *listener, struct connection *connection, struct buffer data)
 {
+    watch_enter(listener->broker->watch, "a client's input");
     if (connection->client.is_plain) {
         client_receive(listener->broker, &connection->client, bytes_of_buffer(data));
     } else {
@@ -121,6 +134,7 @@ static void take_input(struct listener *listener, struct connection *connection,
                take_event(listener, connection, &data)) {
         }
     }
+    drop_if_convicted(listener->broker, &connection->client);
     if (client_is_congested(listener->broker, &connection->client)) {
         tcp_pause(listener->net, &connection->tcp);
     }
@@ -268,9 +282,11 @@ static void serve(struct listener *listener, struct connection *connection)
         end_waiting(listener, connection,
                     tcp_queue_is_empty(&connection->tcp) && tcp_send_room(&connection->tcp) == 0);
     }
+    watch_enter(listener->broker->watch, "a client's output");
     for (size_t size; (size = next_record_size(listener, connection)) > 0 &&
                       send_output(listener, connection, size);) {
     }
+    drop_if_convicted(listener->broker, client);
     if (client->state == CLIENT_CLOSED) {
         hang_up(listener, connection);
         return;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "kernel/main/connection.h"
+#include "kernel/ops/ops.h"
 #include "kernel/store/store.h"
 
 struct core {
@@ -11,6 +12,7 @@ struct core {
     struct tls_server *tls;
     struct broker broker;
     struct listener listener;
+    struct ops *ops;     /* on core 0 */
     struct store *store; /* on the last core, if there is one */
     bool has_broker;
 };
@@ -40,6 +42,7 @@ static bool start_layers(struct core *core, const struct config *config, struct 
     core->broker.clock = machine->clock;
     core->broker.random = machine->random;
     core->broker.mesh = machine->mesh;
+    core->broker.watch = machine->watch;
     core->broker.common_seed = machine->common_seed;
     core->broker.ledger.has_database = machine->has_disk;
     core->broker.ledger.has_journal = store_is_wanted(config, machine->has_disk);
@@ -88,18 +91,30 @@ struct core *core_start(const struct core_machine *machine, const struct config 
 
 void core_receive(struct core *core, struct buffer frame)
 {
+    watch_enter(core->machine.watch, "a frame");
     net_receive(core->net, frame);
 }
 
 uint64_t core_poll(struct core *core)
 {
+    struct watch *watch = core->machine.watch;
+    uint64_t deadline = CLOCK_NEVER;
+    watch_enter(watch, "the network's timers");
     net_run_timers(core->net);
+    watch_enter(watch, "the broker's letters and timers");
     broker_run(&core->broker);
+    if (core->ops != NULL) {
+        watch_enter(watch, "the operators' services");
+        deadline = ops_poll(core->ops);
+    }
     listener_serve(&core->listener);
-    uint64_t deadline = net_flush(core->net);
+    watch_enter(watch, "sending frames");
+    deadline = min_of(deadline, net_flush(core->net));
     if (core->store != NULL) {
+        watch_enter(watch, "the store");
         deadline = min_of(deadline, store_poll(core->store));
     }
+    watch_enter(watch, "sending letters");
     return min_of(deadline, broker_flush(&core->broker));
 }
 
@@ -111,6 +126,11 @@ struct net *core_net(struct core *core)
 struct broker *core_broker(struct core *core)
 {
     return &core->broker;
+}
+
+void core_run_ops(struct core *core, struct ops *ops)
+{
+    core->ops = ops;
 }
 
 void core_run_store(struct core *core, struct store *store)

@@ -11,7 +11,9 @@ struct config;
 struct core;
 struct csprng;
 struct net;
+struct ops;
 struct store;
+struct watch;
 
 /* What the machine lends to the core. All of it must outlive the core. */
 struct core_machine {
@@ -21,6 +23,7 @@ struct core_machine {
     struct csprng *random;
     struct link *link;
     struct mesh *mesh;
+    struct watch *watch;        /* or NULL */
     const uint8_t *common_seed; /* 32 secret bytes, the same on every core; for core_start() only */
     bool has_disk;
 };
@@ -44,7 +47,8 @@ uint64_t core_poll(struct core *core);
 struct net *core_net(struct core *core);
 struct broker *core_broker(struct core *core);
 
-/* From now on this core polls the store too. */
+/* From now on this core polls that too. */
+void core_run_ops(struct core *core, struct ops *ops);
 void core_run_store(struct core *core, struct store *store);
 
 /*

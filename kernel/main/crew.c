@@ -1,6 +1,7 @@
 #include <assert.h>
 
 #include "kernel/main/crew_state.h"
+#include "kernel/ops/timekeeper.h"
 #include "kernel/store/store.h"
 
 enum {
@@ -95,6 +96,7 @@ static bool start_cores(struct crew *crew, const struct config *config, struct w
         member->port = &crew->fabric.ports[index];
         struct core_machine machine = equip(crew, member);
         machine.mesh = &member->port->mesh;
+        machine.watch = crew->machine.watches != NULL ? &crew->machine.watches[index] : NULL;
         machine.common_seed = common_seed;
         machine.has_disk = crew->machine.disk != NULL;
 
@@ -108,6 +110,17 @@ static bool start_cores(struct crew *crew, const struct config *config, struct w
 }
 
 static const char lack[] = "there is too little memory to start; give the machine more";
+
+static bool start_ops(struct crew *crew, struct writer *why)
+{
+    struct core *core = crew->members[0].core;
+    crew->ops = (struct ops){.broker = core_broker(core),
+                             .net = core_net(core),
+                             .fingerprint = crew->machine.fingerprint,
+                             .diagnosis = crew->machine.diagnosis};
+    core_run_ops(core, &crew->ops);
+    return ops_start(&crew->ops) || refuse(why, lack);
+}
 
 static bool start_store(struct crew *crew, const struct config *config, struct writer *why)
 {
@@ -139,7 +152,8 @@ struct crew *crew_start(const struct crew_machine *machine, const struct config 
     crew->machine = *machine;
     bool has_memory = fabric_init(&crew->fabric, machine->heap, machine->count, machine->wake) &&
                       (machine->count == 1 || (make_lanes(crew) && make_steering(crew, config)));
-    if (has_memory ? start_cores(crew, config, why) && start_store(crew, config, why)
+    if (has_memory ? start_cores(crew, config, why) && start_ops(crew, why) &&
+                         start_store(crew, config, why)
                    : refuse(why, lack)) {
         return crew;
     }
@@ -173,7 +187,11 @@ enum crew_opening crew_open_store(struct crew *crew, struct clock now, struct wr
         write_bytes(why, store_refusal(crew->store));
         return CREW_REFUSED;
     }
-    return state == STORE_OPENING ? CREW_OPENING : CREW_OPEN;
+    if (state == STORE_OPENING) {
+        return CREW_OPENING;
+    }
+    timekeeper_hear_store(crew->ops.timekeeper);
+    return CREW_OPEN;
 }
 
 /* What a core has taken from a client may still be on its way to the store. */
@@ -201,7 +219,8 @@ bool crew_close_store(struct crew *crew, struct clock now)
 void crew_begin_round(struct crew *crew, unsigned index, struct clock now)
 {
     struct member *member = &crew->members[index];
-    *(index == 0 ? crew->machine.clock : &member->clock) = now;
+    *(index == 0 ? crew->machine.clock : &member->clock) =
+        timekeeper_correct(crew->ops.timekeeper, now);
     fabric_begin_round(member->port);
 }
 
@@ -226,6 +245,11 @@ uint64_t crew_poll(struct crew *crew, unsigned index)
         log_announce(crew->machine.log, "URMQTT READY");
     }
     return deadline;
+}
+
+bool crew_wants_restart(const struct crew *crew)
+{
+    return crew->ops.restart_at_ms != 0 && crew->ops.restart_at_ms <= crew->machine.clock->now_ms;
 }
 
 bool crew_may_sleep(struct crew *crew, unsigned index)
@@ -282,7 +306,9 @@ void crew_stop(struct crew *crew)
         store_destroy(crew->store);
     }
     crew->is_stopping = true;
+    ops_halt(&crew->ops);
     halt_cores(crew, started);
+    ops_destroy(&crew->ops);
     for (unsigned index = 0; index < started; index++) {
         struct member *member = &crew->members[index];
         core_destroy(member->core);

@@ -13,6 +13,7 @@
  */
 #pragma once
 
+#include "cfgformat/digest.h"
 #include "kernel/base/fabric.h"
 #include "kernel/base/link.h"
 #include "kernel/base/log.h"
@@ -23,6 +24,7 @@ struct csprng;
 struct disk;
 struct sandbox;
 struct task;
+struct watch;
 
 /* What the machine lends. All of it must outlive the crew. */
 struct crew_machine {
@@ -40,6 +42,10 @@ struct crew_machine {
     struct task *task;
     struct disk *disk;
     struct sandbox *sandbox;
+
+    struct watch *watches;     /* one for each core, or NULL */
+    struct digest fingerprint; /* of the configuration */
+    struct bytes diagnosis;    /* the JSON of diag-serve, or empty */
 };
 
 /* The least memory that so many cores take beyond what one takes. */
@@ -79,6 +85,9 @@ void crew_receive(struct crew *crew, struct buffer frame);
  * Returns when it must be called again, on that core's clock, or CLOCK_NEVER.
  */
 uint64_t crew_poll(struct crew *crew, unsigned index);
+
+/* On core 0, after crew_poll(): an operator has asked for it. All that was promised is on disk. */
+bool crew_wants_restart(const struct crew *crew);
 
 /* If true, wake() will be called as soon as another core has work for this one. */
 bool crew_may_sleep(struct crew *crew, unsigned index);

@@ -7,6 +7,7 @@
 #include "kernel/main/crew.h"
 #include "kernel/net/follower.h"
 #include "kernel/net/steering.h"
+#include "kernel/ops/ops.h"
 
 enum {
     CREW_RECORDS_PER_TURN = 64 /* from one lane, so that a flood cannot keep the rest waiting */
@@ -64,6 +65,7 @@ struct crew {
     unsigned first_sender;
     bool found_link_full; /* in this round */
     bool was_ready;
+    struct ops ops;
 
     struct member members[];
 };

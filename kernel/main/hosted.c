@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cfgformat/image.h"
 #include "kernel/arch/hosted/process.h"
@@ -67,6 +68,7 @@ static struct {
     struct thread threads[MESH_MAX_CORES]; /* the first is the process's own */
     unsigned thread_count;
     atomic_bool is_stopping;
+    bool wants_restart;
 } hosted;
 
 static uint8_t *reserve_frame(struct link *link)
@@ -156,6 +158,7 @@ static bool start_crew(const struct options *options, struct writer *why)
         .link = &hosted.link,
         .count = options->cores,
         .wake = wake,
+        .fingerprint = hosted.configuration.blob.fingerprint,
     };
     if (!lend_disk(options, config, &machine, why)) {
         return false;
@@ -228,7 +231,8 @@ static bool serve_on_first_core(void)
         if (!receive_frames()) {
             return false;
         }
-    } while (process_wait(hosted.tap.descriptor, &hosted.threads[0].bell,
+    } while (!crew_wants_restart(hosted.crew) &&
+             process_wait(hosted.tap.descriptor, &hosted.threads[0].bell,
                           poll_core(0, hosted.clock.now_ms)));
     return true;
 }
@@ -252,6 +256,7 @@ static int serve(const struct options *options)
     if (!has_device) {
         log_error(&hosted.log, "net: the device %s was removed", options->tap_name);
     }
+    hosted.wants_restart = crew_wants_restart(hosted.crew);
     stop_threads();
     if (hosted.choice.disk != NULL) {
         hosted_storage_close(&hosted.storage, hosted.crew);
@@ -311,5 +316,11 @@ int main(int count, char **arguments)
         return EXIT_USAGE;
     }
     options.path = arguments[optind];
-    return serve(&options);
+    int status = serve(&options);
+    if (hosted.wants_restart) {
+        execv("/proc/self/exe", arguments);
+        perror("urmqtt-hosted: cannot restart");
+        return EXIT_FAILED;
+    }
+    return status;
 }

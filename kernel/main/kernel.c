@@ -6,6 +6,7 @@
 #include "kernel/main/console.h"
 #include "kernel/main/cores.h"
 #include "kernel/main/devices.h"
+#include "kernel/main/diagnostic.h"
 #include "kernel/main/edition.h"
 #include "kernel/main/extras.h"
 #include "kernel/main/storage.h"
@@ -179,6 +180,9 @@ static _Noreturn void serve_on_first_core(void)
             crew_receive(crew, frame);
         }
         uint64_t deadline_ms = min_of(crew_poll(crew, 0), upkeep_ms);
+        if (crew_wants_restart(crew)) {
+            platform_reset_after(0);
+        }
         sleep_if_idle(0, min_of(deadline_ms, devices_poll(&devices)), clock.now_ms);
     }
 }
@@ -195,6 +199,8 @@ static _Noreturn void run_broker(size_t index __attribute__((unused)))
         .link = &devices.card.link,
         .count = cores_count(),
         .wake = cores_wake,
+        .fingerprint = configuration.blob.fingerprint,
+        .diagnosis = diagnostic_run(&devices, &heap, &clock, read_clock),
     };
     if (edition.before_serving != NULL) {
         edition.before_serving(&boot, &machine);

@@ -5,6 +5,7 @@
 #include "kernel/broker/restore.h"
 #include "kernel/store/database.h"
 #include "kernel/store/journal.h"
+#include "kernel/store/premises.h"
 #include "kernel/store/ram_disk.h"
 
 enum {
@@ -345,6 +346,22 @@ static bool do_upkeep(struct store *store)
     return true;
 }
 
+static void do_a_chore(struct store *store)
+{
+    struct list *chores = &store->broker->ledger.chores;
+    struct list *node = list_pop(chores);
+    if (node == NULL) {
+        return;
+    }
+    struct chore *chore = CONTAINER_OF(node, struct chore, node);
+    if (chore->run(chore, &(struct premises){store->broker, store->journal, store->machine.disk,
+                                             store->volume, store->database})) {
+        ledger_return_chore(store->broker, chore, true);
+    } else {
+        list_append(chores, node);
+    }
+}
+
 static uint64_t commit_due_ms(const struct store *store)
 {
     if (store->queue_count == 0) {
@@ -370,6 +387,7 @@ static enum store_state step(struct store *store)
                   "store: failed; until a reboot, nothing that needs the disk is acknowledged");
         return STORE_FAILED;
     }
+    do_a_chore(store);
     return STORE_OPEN;
 }
 
@@ -440,7 +458,8 @@ struct bytes store_refusal(const struct store *store)
 
 static uint64_t due_ms(const struct store *store)
 {
-    return store->is_stopping ? 0 : min_of(commit_due_ms(store), store->upkeep_due_ms);
+    bool is_urgent = store->is_stopping || !list_is_empty(&store->broker->ledger.chores);
+    return is_urgent ? 0 : min_of(commit_due_ms(store), store->upkeep_due_ms);
 }
 
 static bool is_running(const struct store *store)

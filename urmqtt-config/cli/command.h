@@ -29,7 +29,7 @@ enum exit_status {
 
 enum {
     COMMAND_MAX_OPERANDS = 4,
-    COMMAND_MAX_OPTIONS = 16,
+    COMMAND_MAX_OPTIONS = 20,
     COMMAND_MAX_EXAMPLES = 6,
 };
 
@@ -38,6 +38,7 @@ enum command_group {
     GROUP_INSPECT,
     GROUP_EXPORT,
     GROUP_CHANGE,
+    GROUP_OPERATE,
     GROUP_CERTIFICATES,
     GROUP_RELEASES,
     GROUP_TOOL,

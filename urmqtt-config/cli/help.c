@@ -10,13 +10,10 @@ enum {
 const char *help_group_title(enum command_group group)
 {
     static const char *const titles[GROUP_COUNT] = {
-        [GROUP_MAKE] = "Making an image",
-        [GROUP_INSPECT] = "Looking inside",
-        [GROUP_EXPORT] = "Getting data out",
-        [GROUP_CHANGE] = "Changing a disk",
-        [GROUP_CERTIFICATES] = "Certificates",
-        [GROUP_RELEASES] = "Releases",
-        [GROUP_TOOL] = "This tool",
+        [GROUP_MAKE] = "Making an image",     [GROUP_INSPECT] = "Looking inside",
+        [GROUP_EXPORT] = "Getting data out",  [GROUP_CHANGE] = "Changing a disk",
+        [GROUP_OPERATE] = "A running broker", [GROUP_CERTIFICATES] = "Certificates",
+        [GROUP_RELEASES] = "Releases",        [GROUP_TOOL] = "This tool",
     };
     return titles[group];
 }

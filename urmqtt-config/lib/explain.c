@@ -172,7 +172,10 @@ static bool may_do(struct hearing *hearing, enum deed deed, struct bytes filter)
         write_clause(why, ruling.clause);
         break;
     case RULING_RESERVED:
-        write_string(why, "$SYS and $urmqtt are the broker's own; only operators may read $SYS");
+        write_string(
+            why,
+            "$SYS and $urmqtt are the broker's own; only operators may read $SYS, and ask there, "
+            "and only control.service_ids may send commands");
         break;
     case RULING_NOT_GRANTED:
         write_string(why, hearing->who->proof == PROOF_BOOTSTRAP
