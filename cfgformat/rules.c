@@ -161,6 +161,33 @@ static bool check_interface_address(struct bytes value, struct writer *why)
                   IPV4_ARG(address), prefix_length);
 }
 
+static bool check_endpoint(struct bytes value, struct writer *why)
+{
+    return check_size(value, CONFIG_ENDPOINT_SIZE, CONFIG_ENDPOINT_SIZE, why) &&
+           check_host_address(config_address(value), why) &&
+           (config_port(value) != 0 || refuse(why, "0 is no port; use 1 to 65535"));
+}
+
+static bool check_time_server(uint32_t address, struct writer *why)
+{
+    static const struct prefix private_networks[] = {
+        {0x0a000000, 8},  /* RFC 1918 */
+        {0xac100000, 12}, /* RFC 1918 */
+        {0xc0a80000, 16}, /* RFC 1918 */
+        {0x64400000, 10}, /* RFC 6598 */
+        {0xa9fe0000, 16}, /* RFC 3927 */
+    };
+    for (size_t i = 0; i < COUNT_OF(private_networks); i++) {
+        if (prefix_holds(private_networks[i], address)) {
+            return true;
+        }
+    }
+    return refuse(why,
+                  IPV4_FORMAT " is not private, and anyone on the way could forge its answers; use "
+                              "a server in 10/8, 172.16/12, 192.168/16, 100.64/10 or 169.254/16",
+                  IPV4_ARG(address));
+}
+
 bool config_check_item(const struct config_key *key, struct bytes item, struct writer *why)
 {
     switch (key->type) {
@@ -178,6 +205,9 @@ bool config_check_item(const struct config_key *key, struct bytes item, struct w
                config_check_name(bytes_after(item, PREFIX_SIZE), why);
     case CONFIG_RULES:
         return check_rules_of_id(item, why);
+    case CONFIG_ENDPOINTS:
+        return check_endpoint(item, why) &&
+               (key != CONFIG_KEY(time_servers) || check_time_server(config_address(item), why));
     case CONFIG_ACCOUNTS: {
         struct account account = account_of(item);
         return account_check(&account, why);
@@ -229,6 +259,10 @@ bool config_check_value(const struct config_key *key, union config_value value, 
                check_host_address(config_address(value.bytes), why);
     case CONFIG_INTERFACE_ADDRESS:
         return check_interface_address(value.bytes, why);
+    case CONFIG_ENDPOINT:
+        return check_endpoint(value.bytes, why);
+    case CONFIG_PUBLIC_KEY:
+        return check_size(value.bytes, CONFIG_PUBLIC_KEY_SIZE, CONFIG_PUBLIC_KEY_SIZE, why);
     case CONFIG_PRIVATE_KEY:
         return check_size(value.bytes, 1, CONFIG_MAX_DER_SIZE, why);
     case CONFIG_ACCOUNTS:
@@ -243,6 +277,7 @@ bool config_check_value(const struct config_key *key, union config_value value, 
     case CONFIG_REVOCATIONS:
     case CONFIG_IDENTITIES:
     case CONFIG_FILTERS:
+    case CONFIG_ENDPOINTS:
         return check_list(key, value.list, why);
     }
     return false;
@@ -331,6 +366,28 @@ static void check_plain_listener(const struct config *config, struct verdict *ve
            "it has no effect; set plaintext.auth = \"anonymous\", or remove it");
 }
 
+static void check_control(const struct config *config, struct verdict *verdict)
+{
+    bool has_key = config->control_public_key.size > 0;
+    bool has_ids = config->control_service_ids.count > 0;
+    forbid(verdict, has_ids && !has_key, CONFIG_KEY(control_public_key),
+           "it is missing, and control.service_ids needs it; `urmqtt-config keygen` makes one");
+    forbid(verdict, has_key && !has_ids, CONFIG_KEY(control_public_key),
+           "it has no effect while control.service_ids is empty; "
+           "list who may send commands there, or remove it");
+}
+
+static void check_boot_entry(const struct config *config, struct verdict *verdict)
+{
+    uint64_t entry = config->boot_entry;
+    bool measures = entry == CONFIG_BOOT_DIAGNOSTIC || entry == CONFIG_BOOT_DIAG_SERVE;
+    forbid(verdict, entry == CONFIG_BOOT_INSTALL && config->storage_mode == CONFIG_STORAGE_RAM,
+           CONFIG_KEY(boot_entry),
+           "it writes to a disk, which storage.mode = \"ram\" forbids; remove one of the two");
+    forbid(verdict, measures && !config->storage_diagnostic, CONFIG_KEY(boot_entry),
+           "that entry is not offered; set storage.diagnostic = true, or choose another");
+}
+
 bool config_check_rules(const struct config *config, config_problem_fn *report, void *context)
 {
     struct verdict verdict = {report, context, true};
@@ -353,10 +410,8 @@ bool config_check_rules(const struct config *config, config_problem_fn *report, 
            CONFIG_KEY(registry_allow),
            "it has no effect while registry.mode is \"open\"; "
            "set the mode to \"allowlist\", or remove it");
-    forbid(&verdict,
-           config->boot_entry == CONFIG_BOOT_INSTALL && config->storage_mode == CONFIG_STORAGE_RAM,
-           CONFIG_KEY(boot_entry),
-           "it writes to a disk, which storage.mode = \"ram\" forbids; remove one of the two");
+    check_control(config, &verdict);
+    check_boot_entry(config, &verdict);
 
     bool limited = config->memory_heap_limit_mb > 0;
     forbid(&verdict, limited && config->env != CONFIG_ENV_DEV, CONFIG_KEY(memory_heap_limit_mb),

@@ -50,6 +50,9 @@ static const struct {
     [CONFIG_NETWORKS] = {.shape = CONFIG_SHAPE_LIST, .set = true},
     [CONFIG_ADDRESS_NAMES] = {.shape = CONFIG_SHAPE_LIST, .set = true},
     [CONFIG_RULES] = {.shape = CONFIG_SHAPE_LIST, .set = true},
+    [CONFIG_PUBLIC_KEY] = {.shape = CONFIG_SHAPE_BYTES},
+    [CONFIG_ENDPOINT] = {.shape = CONFIG_SHAPE_BYTES},
+    [CONFIG_ENDPOINTS] = {.shape = CONFIG_SHAPE_LIST, .set = true},
 };
 
 static const size_t shape_sizes[] = {
@@ -225,4 +228,11 @@ unsigned config_prefix_length(struct bytes value)
     struct reader in = reader_of(value);
     read_be32(&in);
     return read_u8(&in);
+}
+
+uint16_t config_port(struct bytes value)
+{
+    struct reader in = reader_of(value);
+    read_be32(&in);
+    return read_be16(&in);
 }

@@ -21,9 +21,15 @@ enum config_type {
     CONFIG_NETWORKS,          /* the fewest IPv4 prefixes that hold a set of addresses */
     CONFIG_ADDRESS_NAMES,     /* a set of IPv4 prefixes, each followed by a name */
     CONFIG_RULES,             /* a set of ids with their rules, as access_rule.h writes them */
+    CONFIG_PUBLIC_KEY,        /* the 32 bytes of an Ed25519 key, or none */
+    CONFIG_ENDPOINT,          /* an address and a big-endian port, or none */
+    CONFIG_ENDPOINTS,         /* a set of those */
 };
 
 enum {
+    CONFIG_PUBLIC_KEY_SIZE = 32,
+    CONFIG_ENDPOINT_SIZE = 6,
+    CONFIG_MAX_TIME_SERVERS = 8,
     CONFIG_MAX_DER_SIZE = 16384,
     CONFIG_MAX_IDENTITY_SIZE = 255,
     CONFIG_MAX_FILTER_SIZE = 1024,
@@ -161,6 +167,9 @@ union config_value {
 #define CONFIG_FIELD_NETWORKS struct config_list
 #define CONFIG_FIELD_ADDRESS_NAMES struct config_list
 #define CONFIG_FIELD_RULES struct config_list
+#define CONFIG_FIELD_PUBLIC_KEY struct bytes
+#define CONFIG_FIELD_ENDPOINT struct bytes
+#define CONFIG_FIELD_ENDPOINTS struct config_list
 
 /* It owns no memory: texts and lists point into a blob, an arena or the table. */
 struct config {
@@ -187,6 +196,7 @@ struct config_key {
     uint64_t minimum; /* of a number, or of a text's size */
     uint64_t maximum; /* of those, of a choice's index, or of a list's count */
     const char *const *choices;
+    uint16_t usual_port; /* of an endpoint that is written without one */
     bool required;
     bool secret;
     bool live; /* nothing built from it at boot would need a reboot to change */
@@ -222,6 +232,7 @@ bool config_set_contains(struct config_list set, struct bytes item);
 int config_compare_members(const struct config_key *key, struct bytes a, struct bytes b);
 bool config_has_member(const struct config_key *key, struct config_list set, struct bytes item);
 
-/* The parts of an ADDRESS or INTERFACE_ADDRESS; 0 where the key is not set. */
+/* The parts of an ADDRESS, INTERFACE_ADDRESS or ENDPOINT; 0 where the key is not set. */
 uint32_t config_address(struct bytes value);
 unsigned config_prefix_length(struct bytes value);
+uint16_t config_port(struct bytes value);

@@ -79,6 +79,10 @@ struct import {
 
 static bool names_files(const struct config_key *key, const struct toml_value *given)
 {
+    if (key->type == CONFIG_PUBLIC_KEY) {
+        return given->type == TOML_STRING && text_is_printable(given->text) &&
+               value_names_public_key_file(given->text);
+    }
     bool sound = credentials_handle(key) &&
                  (given->type != TOML_ARRAY || config_shape_of(key) == CONFIG_SHAPE_LIST);
     ENTRIES_FOR_EACH (item, given) {

@@ -15,6 +15,7 @@ struct net *net_create(const struct net_machine *machine, const struct config *c
     net->is_follower = machine->is_follower;
     net->configured_mtu = config->network_mtu;
     list_init(&net->udp.waiting);
+    list_init(&net->udp.listeners);
     tcp_init(net);
     if (net->is_follower) {
         return net;

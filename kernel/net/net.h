@@ -13,6 +13,7 @@
 #include "cfgformat/schema.h"
 #include "kernel/base/heap.h"
 #include "kernel/base/link.h"
+#include "kernel/base/list.h"
 #include "kernel/base/log.h"
 
 struct csprng;
@@ -53,3 +54,27 @@ uint64_t net_flush(struct net *net);
 
 /* Whether the host has an address. */
 bool net_is_ready(const struct net *net);
+
+/*
+ * UDP, on core 0 alone: no other core is given datagrams, or knows the way to a neighbour.
+ *
+ * Queues a copy for net_flush(), where it waits up to 3 s for ARP or a full link. False without an
+ * address, a route or memory; if it is too large; or if 128 wait for that address and port already.
+ */
+bool net_send_datagram(struct net *net, uint32_t address, uint16_t source_port, uint16_t port,
+                       struct bytes payload);
+
+/* The largest payload that the MTU allows just now: at least 548 bytes. */
+size_t net_max_datagram_size(const struct net *net);
+
+struct datagram_listener {
+    struct list node;
+    uint16_t port; /* its owner may change it at any time; 0 hears nothing */
+
+    /* From net_receive(), for what was sent to the host's own address. It may send. */
+    void (*hear)(struct datagram_listener *listener, uint32_t address, uint16_t source_port,
+                 struct bytes payload);
+};
+
+/* For as long as the stack lives. */
+void net_listen_for_datagrams(struct net *net, struct datagram_listener *listener);

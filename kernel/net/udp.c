@@ -8,22 +8,57 @@ struct waiting_datagram {
     uint8_t payload[];
 };
 
+static void tell_listeners(struct net *net, uint32_t source, const struct udp_datagram *datagram)
+{
+    struct list *listeners = &net->udp.listeners;
+    for (struct list *node = listeners->next; node != listeners; node = node->next) {
+        struct datagram_listener *listener = CONTAINER_OF(node, struct datagram_listener, node);
+        if (listener->port == datagram->destination_port) {
+            listener->hear(listener, source, datagram->source_port, datagram->payload);
+        }
+    }
+}
+
 /* Other ports are silent: "port unreachable" would only serve scanners and reflectors. */
 void udp_receive(struct net *net, const struct ipv4_packet *packet)
 {
     struct udp_datagram datagram;
-    if (udp_parse(packet, &datagram) && datagram.destination_port == DHCP_CLIENT_PORT &&
-        datagram.source_port == DHCP_SERVER_PORT) {
-        dhcp_receive(net, datagram.payload);
+    if (!udp_parse(packet, &datagram) || datagram.destination_port == 0) {
+        return;
     }
+    if (datagram.destination_port == DHCP_CLIENT_PORT && datagram.source_port == DHCP_SERVER_PORT) {
+        dhcp_receive(net, datagram.payload);
+    } else if (net_is_ready(net) && packet->destination == net->interface.address) {
+        tell_listeners(net, packet->source, &datagram);
+    }
+}
+
+void net_listen_for_datagrams(struct net *net, struct datagram_listener *listener)
+{
+    list_append(&net->udp.listeners, &listener->node);
+}
+
+static size_t count_waiting_for(struct udp *udp, uint32_t destination, uint16_t port)
+{
+    size_t count = 0;
+    for (struct list *node = udp->waiting.next; node != &udp->waiting; node = node->next) {
+        struct waiting_datagram *waiting = CONTAINER_OF(node, struct waiting_datagram, node);
+        count += waiting->destination == destination && waiting->datagram.destination_port == port;
+    }
+    return count;
+}
+
+size_t net_max_datagram_size(const struct net *net)
+{
+    return net->interface.mtu - IPV4_HEADER_SIZE - UDP_HEADER_SIZE;
 }
 
 bool udp_send(struct net *net, uint32_t destination, const struct udp_datagram *datagram)
 {
     bool has_route =
         destination == IPV4_BROADCAST || interface_next_hop(&net->interface, destination) != 0;
-    if (!has_route || net->udp.waiting_count == UDP_MAX_WAITING ||
-        IPV4_HEADER_SIZE + UDP_HEADER_SIZE + datagram->payload.size > net->interface.mtu) {
+    if (!has_route || datagram->payload.size > net_max_datagram_size(net) ||
+        count_waiting_for(&net->udp, destination, datagram->destination_port) == UDP_MAX_WAITING) {
         return false;
     }
     struct waiting_datagram *copy = heap_allocate(net->heap, sizeof *copy + datagram->payload.size);
@@ -38,6 +73,14 @@ bool udp_send(struct net *net, uint32_t destination, const struct udp_datagram *
     list_append(&net->udp.waiting, &copy->node);
     net->udp.waiting_count++;
     return true;
+}
+
+bool net_send_datagram(struct net *net, uint32_t address, uint16_t source_port, uint16_t port,
+                       struct bytes payload)
+{
+    assert(!net->is_follower);
+    return net_is_ready(net) && interface_is_peer(&net->interface, address) &&
+           udp_send(net, address, &(struct udp_datagram){source_port, port, payload});
 }
 
 static const uint8_t *way_to(struct net *net, uint32_t destination)

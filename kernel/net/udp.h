@@ -5,7 +5,8 @@
 #include "kernel/net/packet.h"
 
 enum {
-    UDP_MAX_WAITING = 32
+    /* For each address and port, so that a burst of syslog takes no room from DHCP or SNTP. */
+    UDP_MAX_WAITING = 128
 };
 
 struct net;
@@ -13,6 +14,7 @@ struct net;
 struct udp {
     struct list waiting;
     size_t waiting_count;
+    struct list listeners;
 };
 
 void udp_receive(struct net *net, const struct ipv4_packet *packet);

@@ -26,6 +26,11 @@ static struct bytes random_item(struct dice *dice, struct arena *arena, enum con
     } else if (type == CONFIG_ADDRESS || type == CONFIG_INTERFACE_ADDRESS) {
         noise[4] %= 33;
         write_bytes(&out, bytes_at(noise, type == CONFIG_ADDRESS ? 4 : 5));
+    } else if (type == CONFIG_ENDPOINT || type == CONFIG_ENDPOINTS) {
+        noise[0] = dice_percent(dice, 50) ? 10 : noise[0];
+        write_bytes(&out, bytes_at(noise, CONFIG_ENDPOINT_SIZE));
+    } else if (type == CONFIG_PUBLIC_KEY) {
+        write_bytes(&out, bytes_at(noise, CONFIG_PUBLIC_KEY_SIZE));
     } else {
         for (size_t count = 1 + dice_below(dice, 6); count > 0; count--) {
             write_string(&out, pieces[dice_below(dice, COUNT_OF(pieces))]);

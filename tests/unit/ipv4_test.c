@@ -267,9 +267,11 @@ TEST(waiting_datagrams_are_bounded_in_number_and_time)
     assert_false(udp_send(rig->net, STRANGER, &datagram));
     assert_false(
         udp_send(rig->net, PEER_ADDRESS, &(struct udp_datagram){1, 1, net_rig_stream(0, 1473)}));
-    for (int i = 0; i < 40; i++) {
-        assert_int_equal(udp_send(rig->net, PEER_ADDRESS, &datagram), i < 32);
+    for (int i = 0; i < UDP_MAX_WAITING + 8; i++) {
+        assert_int_equal(udp_send(rig->net, PEER_ADDRESS, &datagram), i < UDP_MAX_WAITING);
     }
+    assert_true(net_send_datagram(rig->net, PEER_ADDRESS, 1, 123, BYTES("has its own room")));
+    assert_true(udp_send(rig->net, IPV4_BROADCAST, &(struct udp_datagram){68, 67, BYTES("too")}));
     net_rig_round(rig);
     net_rig_wait(rig, 3000);
     expect_idle();

@@ -62,6 +62,16 @@ static struct type_description describe(enum config_type type)
                      "Tables such as { ids = [\"meter-*\"], topics = [\"prices/#\"], access = "
                      "\"read\" }. The access is \"read\", \"write\", \"readwrite\" or \"deny\". An "
                      "optional via lists any of \"certificate\", \"password\" and \"plain\"."};
+    case CONFIG_PUBLIC_KEY:
+        return (row){"public key", "file or text", NULL,
+                     "An Ed25519 public key: the name of a PEM or minisign file, minisign's base64 "
+                     "line, or 64 hexadecimal digits."};
+    case CONFIG_ENDPOINT:
+        return (row){"endpoint", "text", NULL,
+                     "An IPv4 address with an optional port, as in \"192.0.2.1:514\". The broker "
+                     "has no DNS."};
+    case CONFIG_ENDPOINTS:
+        return (row){"endpoints", "texts", "items", "Several of those."};
     }
     return (row){0};
 }

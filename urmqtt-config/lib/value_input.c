@@ -5,9 +5,11 @@
 #include "cfgformat/rules.h"
 #include "urmqtt-config/lib/address_text.h"
 #include "urmqtt-config/lib/digits.h"
+#include "urmqtt-config/lib/endpoint_text.h"
 #include "urmqtt-config/lib/network_list.h"
 #include "urmqtt-config/lib/pasted.h"
 #include "urmqtt-config/lib/rule_input.h"
+#include "urmqtt-config/lib/signing_key.h"
 #include "urmqtt-config/lib/spelling.h"
 
 #define EXCERPT(text) BYTES_ARG(bytes_head(text, 60))
@@ -131,6 +133,39 @@ static bool check_file_name(struct bytes name, struct writer *why)
                   EXCERPT(name));
 }
 
+static bool read_public_key_file(const struct file_source *files, struct bytes name,
+                                 struct verifying_key *out, struct writer *why)
+{
+    struct bytes content;
+    struct writer reason = REASON_ROOM;
+    return check_file_name(name, why) && files->read(files->context, name, &content, why) &&
+           (verifying_key_read(content, out, &reason) ||
+            refuse(why, "%.*s: %.*s", BYTES_ARG(name), BYTES_ARG(writer_bytes(&reason))));
+}
+
+bool value_names_public_key_file(struct bytes text)
+{
+    struct verifying_key key;
+    struct writer unheard = writer_counting();
+    return text.size > 0 && !is_pasted_content(text) && !verifying_key_read(text, &key, &unheard);
+}
+
+static bool convert_public_key(struct credentials *credentials, struct bytes text,
+                               struct bytes *out, struct writer *why)
+{
+    if (text.size == 0) {
+        return true;
+    }
+    struct verifying_key *key = arena_allocate(credentials->arena, 1, sizeof *key);
+    if (key == NULL) {
+        return refuse(why, "out of memory; use fewer or smaller files");
+    }
+    *out = BYTES_OF(key->bytes);
+    return value_names_public_key_file(text)
+               ? read_public_key_file(credentials->files, text, key, why)
+               : verifying_key_read(text, key, why);
+}
+
 static bool check_item(const struct config_key *key, const struct toml_value *item,
                        struct writer *why)
 {
@@ -217,6 +252,13 @@ static bool convert(struct credentials *credentials, struct location where,
     case CONFIG_INTERFACE_ADDRESS:
         return is_text ? convert_any_address(credentials->arena, key, given->text, &out->bytes, why)
                        : refuse_type(given, "an IPv4 address in quotes", why);
+    case CONFIG_PUBLIC_KEY:
+        return is_text ? convert_public_key(credentials, given->text, &out->bytes, why)
+                       : refuse_type(given, "a public key or its file's name in quotes", why);
+    case CONFIG_ENDPOINT:
+        return endpoint_from_toml(&input, given, &out->bytes);
+    case CONFIG_ENDPOINTS:
+        return endpoints_from_toml(&input, given, &out->list);
     case CONFIG_NETWORKS:
         return networks_from_toml(&input, given, &out->list);
     case CONFIG_ADDRESS_NAMES:

@@ -10,3 +10,6 @@
  */
 bool value_from_toml(struct credentials *credentials, struct location where,
                      const struct toml_value *given, union config_value *out);
+
+/* Whether the text given for a PUBLIC_KEY is taken for a file's name, and not for a key. */
+bool value_names_public_key_file(struct bytes text);

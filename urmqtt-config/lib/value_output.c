@@ -4,6 +4,7 @@
 
 #include "urmqtt-config/lib/credential_text.h"
 #include "urmqtt-config/lib/credentials.h"
+#include "urmqtt-config/lib/endpoint_text.h"
 #include "urmqtt-config/lib/network_list.h"
 #include "urmqtt-config/lib/rule_output.h"
 
@@ -24,13 +25,21 @@ static bool is_hidden(const struct config_key *key)
     return key->secret && !credentials_handle(key);
 }
 
-static void write_address(struct writer *out, const struct config_key *key, struct bytes address)
+/* The types that are bytes in a blob, and in TOML a short string with nothing to escape. */
+static void write_spelled(struct writer *out, const struct config_key *key, struct bytes item)
 {
-    if (address.size > 0) {
-        write_format(out, IPV4_FORMAT, IPV4_ARG(config_address(address)));
+    if (item.size == 0) {
+        return;
     }
-    if (address.size > 0 && key->type == CONFIG_INTERFACE_ADDRESS) {
-        write_format(out, "/%u", config_prefix_length(address));
+    if (key->type == CONFIG_PUBLIC_KEY) {
+        write_hex(out, item);
+    } else if (key->type == CONFIG_ENDPOINT || key->type == CONFIG_ENDPOINTS) {
+        endpoint_write(out, item);
+    } else {
+        write_format(out, IPV4_FORMAT, IPV4_ARG(config_address(item)));
+    }
+    if (key->type == CONFIG_INTERFACE_ADDRESS) {
+        write_format(out, "/%u", config_prefix_length(item));
     }
 }
 
@@ -59,7 +68,7 @@ static void write_toml_item(struct writer *out, const struct config_key *key, st
     } else {
         write_u8(out, '"');
         key->type == CONFIG_REVOCATIONS ? credential_write_revocation(out, item)
-                                        : write_address(out, key, item);
+                                        : write_spelled(out, key, item);
         write_u8(out, '"');
     }
 }
@@ -134,10 +143,10 @@ void value_write_item_json(struct json *json, const struct config_key *key, stru
     } else if (key->type == CONFIG_RULES) {
         rule_item_write_json(json, item);
     } else {
-        uint8_t room[sizeof "255.255.255.255/32"];
-        struct writer address = writer_of(BUFFER_OF(room));
-        write_address(&address, key, item);
-        json_text(json, writer_bytes(&address));
+        uint8_t room[2 * CONFIG_PUBLIC_KEY_SIZE];
+        struct writer text = writer_of(BUFFER_OF(room));
+        write_spelled(&text, key, item);
+        json_text(json, writer_bytes(&text));
     }
 }
 
