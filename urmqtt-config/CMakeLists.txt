@@ -1,7 +1,9 @@
 urmqtt_library(factory FLAVOURS ${HOSTED_FLAVOURS} SOURCES lib/*.c USES tls access)
 # Apart from the factory, which is all compiled into builder.wasm.
 urmqtt_library(importer FLAVOURS ${HOSTED_FLAVOURS} SOURCES lib/mosquitto/*.c USES factory)
-urmqtt_program(urmqtt-config SOURCES cli/*.c USES importer factory store)
+# Jansson and the factory both have a json_string() and a json_null(). Neither may see the other's.
+urmqtt_program(urmqtt-config SOURCES cli/*.c USES importer factory store
+    LINKS mosquitto ssl crypto jansson -Wl,--exclude-libs=libfactory.host.a:libfactory.checked.a)
 
 set(shared arguments command completion file_read file_write help main manual passphrase paths)
 list(TRANSFORM shared REPLACE ".+" "cli/\\0.c")
