@@ -2,7 +2,7 @@ urmqtt_library(factory FLAVOURS ${HOSTED_FLAVOURS} SOURCES lib/*.c USES tls acce
 # Apart from the factory, which is all compiled into builder.wasm.
 urmqtt_library(importer FLAVOURS ${HOSTED_FLAVOURS} SOURCES lib/mosquitto/*.c USES factory)
 # Jansson and the factory both have a json_string() and a json_null(). Neither may see the other's.
-urmqtt_program(urmqtt-config SOURCES cli/*.c USES importer factory store
+urmqtt_program(urmqtt-config SOURCES cli/*.c USES importer factory ops
     LINKS mosquitto ssl crypto jansson -Wl,--exclude-libs=libfactory.host.a:libfactory.checked.a)
 
 set(shared arguments command completion file_read file_write help main manual passphrase paths)

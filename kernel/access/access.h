@@ -75,6 +75,20 @@ struct admission access_admit(const struct config *config, const struct applican
 /* The last step, once the identity is proved: the registry. NULL if it may come in. */
 const struct config_key *access_bars(const struct config *config, const struct subject *who);
 
+/* How a client came by its identity. */
+struct entrance {
+    uint32_t address;
+    bool has_assigned_id;
+    bool gave_password;
+};
+
+/*
+ * Both of those again, for a client that was admitted under another configuration. Whether its
+ * certificate or password would still do is not asked.
+ */
+const struct config_key *access_bars_staying(const struct config *config, const struct subject *who,
+                                             struct entrance entrance);
+
 unsigned access_roles(const struct config *config, struct bytes identity, enum proof proof);
 
 /* Each is NULL if it may. They run for every message, so they take O(log n) in the rules. */

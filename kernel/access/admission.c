@@ -130,3 +130,23 @@ struct admission access_admit(const struct config *config, const struct applican
                  BYTES_ARG(bytes_head(applicant->client_id, MAX_QUOTED_SIZE)));
     return (struct admission){.verdict = ADMISSION_BAD_CLIENT_ID, .key = CONFIG_KEY(acl_client_id)};
 }
+
+const struct config_key *access_bars_staying(const struct config *config, const struct subject *who,
+                                             struct entrance entrance)
+{
+    struct applicant applicant = {
+        .proof = who->proof,
+        .certified_name = who->names.identity,
+        .address = entrance.address,
+        .client_id = entrance.has_assigned_id ? BYTES("") : who->names.client_id,
+        .has_user_name = entrance.gave_password,
+        .user_name = who->names.identity,
+    };
+    struct writer unheard = writer_counting();
+    struct admission admission = access_admit(config, &applicant, &unheard);
+    if (admission.key != NULL) {
+        return admission.key;
+    }
+    return bytes_equal(admission.identity, who->names.identity) ? access_bars(config, who)
+                                                                : CONFIG_KEY(plaintext_auth);
+}

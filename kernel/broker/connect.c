@@ -88,6 +88,28 @@ static void take_terms(struct client *client, const struct mqtt_connect *connect
     client->keep_alive_s = connect->keep_alive_s;
 }
 
+/* On the session's core, whose configuration may have changed since the CONNECT came. */
+static void seat(struct broker *broker, struct client *client, struct application *application)
+{
+    struct admitted *admitted = &application->admitted;
+    struct subject *who = &admitted->who;
+    who->roles = access_roles(broker->config, who->names.identity, who->proof);
+    const struct config_key *key =
+        access_bars_staying(broker->config, who,
+                            (struct entrance){application->address, admitted->has_assigned_id,
+                                              admitted->login != NULL});
+    if (key == NULL && admitted->login != NULL && !login_stands(broker, admitted->login)) {
+        key = CONFIG_KEY(accounts_file);
+    }
+    if (key == NULL) {
+        welcome(broker, client, admitted);
+    } else {
+        connect_turn_away(broker, client, label_of(application), MQTT_NOT_AUTHORIZED, key,
+                          "it is %s",
+                          key == CONFIG_KEY(registry_allow) ? "not on the allowlist" : "shut out");
+    }
+}
+
 static void on_application(struct broker *broker, struct letter *letter)
 {
     struct application *application = CONTAINER_OF(letter, struct application, letter);
@@ -97,7 +119,7 @@ static void on_application(struct broker *broker, struct letter *letter)
         guest->address = application->address;
         guest->is_plain = application->admitted.who.proof == PROOF_PLAIN;
         take_terms(guest, &application->admitted.connect);
-        welcome(broker, guest, &application->admitted);
+        seat(broker, guest, application);
     }
     post_return(broker, letter, on_answer_from_home);
 }
@@ -122,27 +144,21 @@ static bool send_home(struct broker *broker, struct application *application)
 {
     struct client *client = application->errand.client;
     struct subject *who = &application->admitted.who;
-    who->roles = access_roles(broker->config, who->names.identity, who->proof);
     if (who->names.client_id.size == 0) {
         assign_id(broker, application);
     }
-    const struct config_key *key = access_bars(broker->config, who);
     unsigned home = session_home(broker, who);
-    if (key != NULL) {
-        connect_turn_away(broker, client, label_of(application), MQTT_NOT_AUTHORIZED, key,
-                          "it is %s",
-                          key == CONFIG_KEY(registry_deny) ? "shut out" : "not on the allowlist");
-    } else if (home == broker->mesh->index) {
-        welcome(broker, client, &application->admitted);
-    } else {
-        application->near_end = relay_create(broker);
-        if (application->near_end != NULL) {
-            post_send(broker, home, &application->letter, on_application);
-            return true;
-        }
-        refuse_for_memory(broker, client);
+    if (home == broker->mesh->index) {
+        seat(broker, client, application);
+        return false;
     }
-    return false;
+    application->near_end = relay_create(broker);
+    if (application->near_end == NULL) {
+        refuse_for_memory(broker, client);
+        return false;
+    }
+    post_send(broker, home, &application->letter, on_application);
+    return true;
 }
 
 static void on_login(struct broker *broker, struct letter *letter)
@@ -199,6 +215,7 @@ static void apply(struct broker *broker, struct client *client, struct mqtt_pack
     if (admission.verdict == ADMISSION_NEEDS_PASSWORD) {
         application->login =
             (struct login){identity, connect->password, client->address, .on_outcome = on_login};
+        application->admitted.login = &application->login;
         gate_begin_login(gate_of(broker, application), application->address);
         login_submit(broker, &application->login);
     } else {

@@ -11,6 +11,7 @@ struct admitted {
     struct mqtt_connect connect;
     struct subject who;
     bool has_assigned_id;
+    const struct login *login; /* that it has passed, or NULL */
 };
 
 /* Sends the CONNACK. If that is a refusal, for its will or for lack of memory, closes the client.

@@ -21,6 +21,16 @@ void login_submit(struct broker *broker, struct login *login)
     post_send(broker, core, &login->letter, join_queue);
 }
 
+static uint64_t mark_account(const struct broker *broker, struct bytes user)
+{
+    return siphash(&broker->common_key, account_find(broker->config->accounts_file, user));
+}
+
+bool login_stands(const struct broker *broker, const struct login *login)
+{
+    return login->account_mark == mark_account(broker, login->user);
+}
+
 static void answer_first(struct broker *broker, enum login_outcome outcome)
 {
     struct login *login = CONTAINER_OF(list_pop(&broker->logins.queue), struct login, node);
@@ -35,13 +45,14 @@ void logins_work(struct broker *broker)
     const struct config *config = broker->config;
     uint64_t now_ms = broker->clock->now_ms;
     for (unsigned step = 0; step < STEPS_PER_TURN && !list_is_empty(&logins->queue); step++) {
-        const struct login *login = CONTAINER_OF(logins->queue.next, struct login, node);
+        struct login *login = CONTAINER_OF(logins->queue.next, struct login, node);
         if (!logins->has_begun) {
             if (lockout_holds(&logins->lockout, config, now_ms, login->address, login->user)) {
                 answer_first(broker, LOGIN_LOCKED_OUT);
                 continue;
             }
             password_check_begin(&logins->check, config, login->user, login->password);
+            login->account_mark = mark_account(broker, login->user);
             logins->has_begun = true;
         }
         if (password_check_step(&logins->check)) {

@@ -23,6 +23,7 @@ struct login {
     letter_fn *on_outcome;
 
     enum login_outcome outcome;
+    uint64_t account_mark;
     struct letter letter;
     struct list node;
 };
@@ -38,6 +39,9 @@ void logins_init(struct logins *logins, struct siphash_key key);
 
 /* The login, with its texts, must last until its letter comes back to `on_outcome`. */
 void login_submit(struct broker *broker, struct login *login);
+
+/* On any core: whether the account that it has passed for is unchanged. */
+bool login_stands(const struct broker *broker, const struct login *login);
 
 void logins_work(struct broker *broker);
 

@@ -30,8 +30,11 @@ struct session {
     bool asked_to_persist : 1; /* in its last CONNECT */
     bool may_persist : 1;
     bool has_used_no_local : 1;
-    bool is_new : 1; /* no earlier connection has had it */
-    uint8_t names[]; /* the identity, then the client id */
+    bool has_assigned_id : 1; /* this and the next are of its last CONNECT */
+    bool gave_password : 1;
+    bool has_other_rights : 1; /* than when it subscribed, perhaps */
+    bool is_new : 1;           /* no earlier connection has had it */
+    uint8_t names[];           /* the identity, then the client id */
 };
 
 void sessions_init(struct broker *broker);

@@ -234,6 +234,8 @@ static void establish(struct attempt *attempt)
     client->state = CLIENT_CONNECTED;
     session->client = client;
     session->is_away = false;
+    session->has_assigned_id = attempt->admitted->has_assigned_id;
+    session->gave_password = attempt->admitted->login != NULL;
     client_restart_keep_alive(broker, client);
     tally_note(broker, LOG_DEBUG, session_label(session), NULL, "connected as %.*s on core %u",
                EXCERPT_ARG(attempt->admitted->who.names.client_id), broker->mesh->index);

@@ -1,7 +1,5 @@
 #include "kernel/main/connection.h"
 
-#include "kernel/broker/client.h"
-
 enum {
     CROWDED_RECORD_SIZE = 256 - TLS_SEAL_OVERHEAD, /* sealed, it fits a ring of 256 bytes */
     PLAIN_PIECE_SIZE = 4096
@@ -307,4 +305,14 @@ void listener_serve(struct listener *listener)
         serve(listener, CONTAINER_OF(node, struct connection, client.stirred));
     }
     handshakes_call_next(&listener->handshakes);
+}
+
+void listener_review(struct listener *listener, struct tcp_connection *tcp, struct review *review)
+{
+    struct connection *connection = connection_of(tcp);
+    const struct config_key *key =
+        connection->client.is_plain ? NULL : tls_bars(listener->tls, connection->tls);
+    if (key != NULL) {
+        review_disconnect(listener->broker, review, &connection->client, key);
+    }
 }

@@ -1,8 +1,8 @@
 /* The MQTT listeners: they join TCP, TLS and the broker, which know nothing of each other. */
 #pragma once
 
-#include "kernel/broker/broker.h"
 #include "kernel/broker/handshakes.h"
+#include "kernel/broker/review.h"
 #include "kernel/net/tcp.h"
 #include "kernel/tls/tls.h"
 
@@ -30,3 +30,6 @@ void listener_start(struct listener *listener, struct net *net, struct tls_serve
 
 /* Gives each stirred client one turn, in which its output moves to TCP. */
 void listener_serve(struct listener *listener);
+
+/* Disconnects it if the TLS server's new configuration shuts it out. */
+void listener_review(struct listener *listener, struct tcp_connection *tcp, struct review *review);

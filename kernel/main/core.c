@@ -3,11 +3,16 @@
 #include <inttypes.h>
 
 #include "kernel/main/connection.h"
-#include "kernel/ops/ops.h"
+#include "kernel/ops/reform.h"
 #include "kernel/store/store.h"
+
+enum {
+    BUCKETS_PER_LETTER = 16
+};
 
 struct core {
     struct core_machine machine;
+    struct config config; /* the one in force, which all its layers point at */
     struct net *net;
     struct tls_server *tls;
     struct broker broker;
@@ -79,7 +84,8 @@ struct core *core_start(const struct core_machine *machine, const struct config 
         return NULL;
     }
     core->machine = *machine;
-    if (!start_layers(core, config, why)) {
+    core->config = *config;
+    if (!start_layers(core, &core->config, why)) {
         core_halt(core);
         while (core_settle(core)) {
         }
@@ -118,6 +124,60 @@ uint64_t core_poll(struct core *core)
     return min_of(deadline, broker_flush(&core->broker));
 }
 
+struct reviewer {
+    struct core *core;
+    struct review *review;
+};
+
+static void visit_connection(void *context, struct table_node *node)
+{
+    const struct reviewer *reviewer = context;
+    listener_review(&reviewer->core->listener, CONTAINER_OF(node, struct tcp_connection, by_peer),
+                    reviewer->review);
+}
+
+static void visit_session(void *context, struct table_node *node)
+{
+    const struct reviewer *reviewer = context;
+    review_session(&reviewer->core->broker, reviewer->review,
+                   CONTAINER_OF(node, struct session, node));
+}
+
+/* False once it has met them all. */
+static bool review_some(struct core *core, struct reform *reform)
+{
+    struct reviewer reviewer = {core, &reform->review};
+    for (int i = 0; i < BUCKETS_PER_LETTER && core->net != NULL; i++) {
+        if (!reform->has_reviewed_connections) {
+            reform->has_reviewed_connections =
+                !tcp_scan(core->net, &reform->cursor, visit_connection, &reviewer);
+        } else if (!table_scan(&core->broker.sessions, &reform->cursor, visit_session, &reviewer)) {
+            return false;
+        }
+    }
+    return core->net != NULL;
+}
+
+void core_take_step(struct broker *broker, struct letter *letter)
+{
+    struct core *core = CONTAINER_OF(broker, struct core, broker);
+    struct reform *reform = CONTAINER_OF(letter, struct reform, letter);
+    if (reform->step == REFORM_PREPARE) {
+        if (!tls_server_prepare(core->tls, &reform->next->config)) {
+            reform->outcome = REFORM_LACKS_MEMORY;
+        }
+    } else if (reform->step == REFORM_ADOPT) {
+        core->config = reform->next->config;
+        tls_server_adopt(core->tls);
+    } else if (reform->step == REFORM_REVIEW && review_some(core, reform)) {
+        post_send(broker, broker->mesh->index, letter, core_take_step);
+        return;
+    } else {
+        tls_server_settle(core->tls);
+    }
+    reform_pass_on(broker, reform);
+}
+
 struct net *core_net(struct core *core)
 {
     return core->net;
@@ -144,6 +204,7 @@ void core_halt(struct core *core)
         ledger_close(&core->broker);
     }
     net_destroy(core->net);
+    core->net = NULL;
 }
 
 bool core_settle(struct core *core)

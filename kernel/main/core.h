@@ -10,6 +10,7 @@ struct broker;
 struct config;
 struct core;
 struct csprng;
+struct letter;
 struct net;
 struct ops;
 struct store;
@@ -46,6 +47,9 @@ uint64_t core_poll(struct core *core);
 
 struct net *core_net(struct core *core);
 struct broker *core_broker(struct core *core);
+
+/* For ops->take_step. */
+void core_take_step(struct broker *broker, struct letter *letter);
 
 /* From now on this core polls that too. */
 void core_run_ops(struct core *core, struct ops *ops);

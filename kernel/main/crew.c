@@ -111,15 +111,16 @@ static bool start_cores(struct crew *crew, const struct config *config, struct w
 
 static const char lack[] = "there is too little memory to start; give the machine more";
 
-static bool start_ops(struct crew *crew, struct writer *why)
+static bool start_ops(struct crew *crew, const struct config *config, struct writer *why)
 {
     struct core *core = crew->members[0].core;
     crew->ops = (struct ops){.broker = core_broker(core),
                              .net = core_net(core),
                              .fingerprint = crew->machine.fingerprint,
-                             .diagnosis = crew->machine.diagnosis};
+                             .diagnosis = crew->machine.diagnosis,
+                             .take_step = core_take_step};
     core_run_ops(core, &crew->ops);
-    return ops_start(&crew->ops) || refuse(why, lack);
+    return ops_start(&crew->ops, config) || refuse(why, lack);
 }
 
 static bool start_store(struct crew *crew, const struct config *config, struct writer *why)
@@ -152,7 +153,7 @@ struct crew *crew_start(const struct crew_machine *machine, const struct config 
     crew->machine = *machine;
     bool has_memory = fabric_init(&crew->fabric, machine->heap, machine->count, machine->wake) &&
                       (machine->count == 1 || (make_lanes(crew) && make_steering(crew, config)));
-    if (has_memory ? start_cores(crew, config, why) && start_ops(crew, why) &&
+    if (has_memory ? start_cores(crew, config, why) && start_ops(crew, config, why) &&
                          start_store(crew, config, why)
                    : refuse(why, lack)) {
         return crew;
@@ -180,21 +181,6 @@ static enum store_state poll_store_alone(struct crew *crew, struct clock now)
     return store_state(crew->store);
 }
 
-enum crew_opening crew_open_store(struct crew *crew, struct clock now, struct writer *why)
-{
-    enum store_state state = poll_store_alone(crew, now);
-    if (state == STORE_REFUSED) {
-        write_bytes(why, store_refusal(crew->store));
-        return CREW_REFUSED;
-    }
-    if (state == STORE_OPENING) {
-        return CREW_OPENING;
-    }
-    timekeeper_hear_store(crew->ops.timekeeper);
-    return CREW_OPEN;
-}
-
-/* What a core has taken from a client may still be on its way to the store. */
 static void deliver_letters(struct crew *crew)
 {
     for (bool is_busy = true; is_busy;) {
@@ -205,12 +191,30 @@ static void deliver_letters(struct crew *crew)
     }
 }
 
+enum crew_opening crew_open_store(struct crew *crew, struct clock now, struct writer *why)
+{
+    deliver_letters(crew);
+    enum store_state state = poll_store_alone(crew, now);
+    if (state == STORE_OPENING) {
+        return CREW_OPENING;
+    }
+    deliver_letters(crew);
+    struct bytes refusal =
+        state == STORE_REFUSED ? store_refusal(crew->store) : writer_bytes(&crew->ops.refusal);
+    if (state == STORE_REFUSED || refusal.size > 0) {
+        write_bytes(why, refusal);
+        return CREW_REFUSED;
+    }
+    timekeeper_hear_store(crew->ops.timekeeper);
+    return crew->ops.is_recalling ? CREW_OPENING : CREW_OPEN;
+}
+
 bool crew_close_store(struct crew *crew, struct clock now)
 {
     if (crew->store == NULL) {
         return false;
     }
-    deliver_letters(crew);
+    deliver_letters(crew); /* what a core has taken from a client may be on its way to the store */
     store_stop(crew->store);
     enum store_state state = poll_store_alone(crew, now);
     return state == STORE_OPENING || state == STORE_OPEN;

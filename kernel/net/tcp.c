@@ -242,6 +242,11 @@ void tcp_end_all(struct net *net, enum tcp_ending ending)
     }
 }
 
+bool tcp_scan(struct net *net, uint64_t *cursor, table_visit_fn *visit, void *context)
+{
+    return table_scan(&net->tcp.connections, cursor, visit, context);
+}
+
 void tcp_report_dead(struct net *net)
 {
     for (struct list *node; (node = list_pop(&net->tcp.dead)) != NULL;) {

@@ -123,5 +123,8 @@ void tcp_abort(struct net *net, struct tcp_connection *connection);
 /* Sends keep-alives until the peer answers; after 10 s it has timed out. False without memory. */
 bool tcp_probe(struct net *net, struct tcp_connection *connection);
 
+/* As table_scan(), over the `by_peer` of each connection. `visit` must end none. */
+bool tcp_scan(struct net *net, uint64_t *cursor, table_visit_fn *visit, void *context);
+
 /* For the log, as in "reset by the peer". */
 const char *tcp_ending_text(enum tcp_ending ending);

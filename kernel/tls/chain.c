@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "cfgformat/calendar.h"
+#include "cfgformat/digest.h"
 #include "cfgformat/text.h"
 
 /* The anchors */
@@ -35,6 +36,11 @@ struct chain_policy chain_policy_of(const struct config *config, const struct ce
         .bootstrap_count = config->trust_bootstrap.count,
         .config = config,
     };
+}
+
+uint64_t chain_key_mark(const struct public_key *key)
+{
+    return load_be(digest_of(key->point.size > 0 ? key->point : key->modulus).bytes, 8);
 }
 
 bool chain_list_has_key(struct config_list certificates, const struct public_key *key)
@@ -179,15 +185,28 @@ static void extend_path(struct chain_path *path, const struct certificate *certi
     }
 }
 
-bool chain_path_stands(const struct chain_policy *policy, const struct chain_path *path)
+static void extend_path_by_ca(struct chain_path *path, const struct certificate *ca)
+{
+    assert(path->ca_count < COUNT_OF(path->ca_keys));
+    path->ca_keys[path->ca_count++] = chain_key_mark(&ca->key);
+    extend_path(path, ca);
+}
+
+bool chain_path_is_revoked(struct config_list revoked, const struct chain_path *path)
 {
     struct reader serials = reader_of(bytes_at(path->serials, path->serials_size));
     while (reader_more(&serials)) {
-        if (revocation_list_covers(policy->revoked, read_prefixed(&serials, 1))) {
-            return false;
+        if (revocation_list_covers(revoked, read_prefixed(&serials, 1))) {
+            return true;
         }
     }
-    return reader_ok(&serials) && policy->now >= path->not_before && policy->now <= path->not_after;
+    return !reader_ok(&serials);
+}
+
+bool chain_path_stands(const struct chain_policy *policy, const struct chain_path *path)
+{
+    return !chain_path_is_revoked(policy->revoked, path) && policy->now >= path->not_before &&
+           policy->now <= path->not_after;
 }
 
 /*
@@ -332,7 +351,7 @@ static bool is_issued_by_anchor(struct search *search, struct link link)
             vouches_for(search, link, anchor, list_of_anchor(policy, i))) {
             *search->path = (struct chain_path)CHAIN_EMPTY_PATH;
             search->path->is_bootstrap = i < policy->bootstrap_count;
-            extend_path(search->path, anchor);
+            extend_path_by_ca(search->path, anchor);
             return true;
         }
     }
@@ -353,7 +372,7 @@ static bool leads_to_anchor(struct search *search, struct link link)
                              link.intermediates + !is_self_issued(issuer)};
         if (leads_to_anchor(search, above) && vouches_for(search, link, issuer, NULL)) {
             search->path->is_bootstrap |= has_bootstrap_key(search->policy, issuer);
-            extend_path(search->path, issuer);
+            extend_path_by_ca(search->path, issuer);
             return true;
         }
     }

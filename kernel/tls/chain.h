@@ -23,6 +23,8 @@ struct chain_path {
     int64_t not_before; /* the span in which all of them are valid, the anchor included */
     int64_t not_after;
     bool is_bootstrap;
+    uint8_t ca_count;
+    uint64_t ca_keys[CHAIN_MAX_CERTIFICATES]; /* the chain_key_mark() of each, from the anchor on */
     size_t serials_size;
     /* For each, a byte of length and the item of tls.revocation_list that would revoke it. */
     uint8_t serials[(CHAIN_MAX_CERTIFICATES + 1) * (1 + REVOCATION_MAX_ITEM_SIZE)];
@@ -45,6 +47,9 @@ bool chain_parse_anchor(const struct config *config, size_t index, struct certif
 struct chain_policy chain_policy_of(const struct config *config, const struct certificate *anchors,
                                     int64_t now);
 
+/* The start of the key's SHA-256. */
+uint64_t chain_key_mark(const struct public_key *key);
+
 /* Whether one of these DER certificates is for that key. */
 bool chain_list_has_key(struct config_list certificates, const struct public_key *key);
 
@@ -57,3 +62,4 @@ enum chain_verdict chain_verify(const struct chain_policy *policy, const struct 
 
 /* Whether chain_verify() would still find that path valid, if the anchors have not changed. */
 bool chain_path_stands(const struct chain_policy *policy, const struct chain_path *path);
+bool chain_path_is_revoked(struct config_list revoked, const struct chain_path *path);

@@ -26,7 +26,7 @@ bool tls_claim(struct tls_step *step, struct config_list chain)
 {
     struct tls_server *server = step->server;
     struct tls_admission admission;
-    step->alert = tls_admit(server->config, server->anchors, chain, server->clock->unix_s,
+    step->alert = tls_admit(server->config, server->parts.anchors, chain, server->clock->unix_s,
                             &admission, &step->why);
     if (step->alert != ALERT_NONE) {
         step->event = TLS_FAILED;
@@ -41,6 +41,7 @@ bool tls_claim(struct tls_step *step, struct config_list chain)
         return tls_fail_for_memory(step);
     }
     claim->admission = admission;
+    claim->terms = standing_terms(server);
     return true;
 }
 
@@ -53,10 +54,25 @@ bool tls_fail_for_signature(struct tls_step *step)
                     BYTES_ARG(bytes_at(identity->text, identity->size)));
 }
 
+bool tls_confirm_claim(struct tls_step *step)
+{
+    const struct tls_server *server = step->server;
+    const struct tls_claim *claim = step->pending.handshake->claim;
+    bool is_too_old =
+        step->connection->is_tls12 && server->config->tls_min_version != CONFIG_MIN_VERSION_1_2;
+    const struct config_key *key =
+        is_too_old ? CONFIG_KEY(tls_min_version)
+                   : standing_bars(server, &claim->admission.path, claim->terms);
+    return key == NULL ||
+           tls_fail(step, ALERT_BAD_CERTIFICATE,
+                    "%s has changed during the handshake, and shuts it out", key->name);
+}
+
 void tls_establish(struct tls_step *step)
 {
     struct tls_handshake *handshake = step->pending.handshake;
     step->server->admission = handshake->claim->admission;
+    standing_note(step->server, step->connection, &handshake->claim->admission.path);
     step->is_resumed = handshake->is_resumed;
     tls_drop_handshake(&step->pending, step->server->heap);
     step->connection->stage = STAGE_OPEN;

@@ -91,6 +91,9 @@ bool tls_on_finished(struct tls_step *step, struct bytes message)
     if (crypto_verify_32(verify_data.data, expected.bytes) != 0) {
         return tls_fail(step, ALERT_DECRYPT_ERROR, "the client's Finished message is wrong");
     }
+    if (!tls_confirm_claim(step)) {
+        return false;
+    }
     record_set_secret(&step->server->records, receiving, &handshake->client_application_secret);
     transcript_add(&handshake->transcript, message);
     tls_send_ticket(step);

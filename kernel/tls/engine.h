@@ -8,6 +8,7 @@
  *   server_flight.c   that choice to HelloRetryRequest, or to ServerHello and on to Finished
  *   client_flight.c   the client's Certificate, CertificateVerify and Finished
  *   claim.c           who the client is, until that is proved
+ *   standing.c        whether it would still be admitted, once the configuration has changed
  *   resumption.c      tickets that come, and the one that goes
  *   send.c            data, KeyUpdate and alerts
  *   tls12.h           all that differs in TLS 1.2
@@ -22,6 +23,7 @@
 #include "kernel/tls/record.h"
 #include "kernel/tls/scheme.h"
 #include "kernel/tls/spool.h"
+#include "kernel/tls/standing.h"
 #include "kernel/tls/ticket.h"
 
 enum {
@@ -48,21 +50,28 @@ enum tls_stage {
     STAGE_FAILED,
 };
 
+/* What has its size from the configuration. */
+struct tls_parts {
+    struct certificate *anchors; /* each chain_parse_anchor() */
+    struct buffer flight;        /* scratch: our messages before they are sealed */
+    struct buffer reply;
+};
+
 struct tls_server {
     const struct config *config;
     struct heap *heap;
     struct csprng *random;
     const struct clock *clock;
     struct private_key key;
-    struct certificate *anchors; /* each chain_parse_anchor() */
+    struct tls_parts parts;
+    struct tls_parts next_parts; /* from tls_server_prepare() */
     struct digest trust;         /* tls_trust_digest() */
+    struct standings standings;
     struct ticket_keys ticket_keys;
     struct record_layer records;
 
     /* Scratch, which lasts for one tls_receive() and its result. */
-    struct buffer flight; /* our messages before they are sealed */
-    struct buffer reply;
-    uint8_t *engine_room; /* only if TLS 1.2 is allowed */
+    uint8_t *engine_room; /* only once TLS 1.2 has been allowed */
     struct tls_admission admission;
     uint8_t reason[TLS_MAX_REASON_SIZE];
     uint8_t rejoined_record[TLS_RECORD_HEADER_SIZE + TLS_MAX_CIPHERTEXT_SIZE];
@@ -71,6 +80,7 @@ struct tls_server {
 /* What a certificate or a ticket says, and the rest of the handshake has yet to prove. */
 struct tls_claim {
     struct tls_admission admission;
+    struct terms terms;
     struct public_key key;
     uint8_t key_room[];
 };
@@ -144,6 +154,9 @@ struct sent_chain {
 /* Gives the handshake its claim, if tls_admit() agrees. */
 bool tls_claim(struct tls_step *step, struct config_list chain);
 bool tls_fail_for_signature(struct tls_step *step);
+
+/* Before the client's Finished is taken: the configuration may have changed since the claim. */
+bool tls_confirm_claim(struct tls_step *step);
 
 /* The claim is proved. Ends the handshake. */
 void tls_establish(struct tls_step *step);

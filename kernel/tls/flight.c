@@ -4,7 +4,7 @@
 
 struct flight flight_of(struct tls_step *step)
 {
-    return (struct flight){.out = writer_of(step->server->flight),
+    return (struct flight){.out = writer_of(step->server->parts.flight),
                            .transcript = &step->pending.handshake->transcript};
 }
 

@@ -265,7 +265,7 @@ enum tls_event tls_receive(struct tls_server *server, struct tls_connection *con
         .server = server,
         .connection = connection,
         .pending = connection->pending != NULL ? *connection->pending : (struct tls_pending){0},
-        .reply = writer_of(server->reply),
+        .reply = writer_of(server->parts.reply),
         .why = writer_of(BUFFER_OF(server->reason)),
     };
     read_until_event(&step, input);

@@ -49,7 +49,7 @@ static uint64_t time_left(const struct tls_server *server, const struct ticket *
 static bool is_good(const struct tls_server *server, struct bytes sealed, struct ticket *ticket)
 {
     struct chain_policy policy =
-        chain_policy_of(server->config, server->anchors, server->clock->unix_s);
+        chain_policy_of(server->config, server->parts.anchors, server->clock->unix_s);
     return ticket_open(&server->ticket_keys, BYTES_OF(server->trust.bytes), sealed, ticket) &&
            time_left(server, ticket) > 0 && chain_path_stands(&policy, &ticket->admission.path);
 }
@@ -73,6 +73,7 @@ static bool adopt(struct tls_step *step, const struct ticket *ticket)
         return tls_fail_for_memory(step);
     }
     handshake->claim->admission = ticket->admission;
+    handshake->claim->terms = standing_terms(step->server);
     handshake->proved_at_ms = ticket->proved_at_ms;
     handshake->is_resumed = true;
     return true;

@@ -97,27 +97,61 @@ const struct config_key *tls_check_credentials(const struct config *config, stru
                                                       : NULL;
 }
 
-static bool allocate_parts(struct tls_server *server)
+static bool allocate_parts(struct tls_parts *parts, struct heap *heap, const struct config *config)
 {
-    const struct config *config = server->config;
     size_t size = FLIGHT_SIZE_BESIDE_CHAIN;
     for (size_t i = 0; i < config->tls_cert.count; i++) {
         size += CHAIN_ENTRY_OVERHEAD + config->tls_cert.items[i].size;
     }
     size_t records = size / TLS_MIN_FRAGMENT_SIZE + MAX_MESSAGES_IN_FLIGHT;
     size += records * TLS_RECORD_HEADER_SIZE; /* the TLS 1.2 engine writes its flight as records */
-    server->flight = (struct buffer){heap_allocate(server->heap, size), size};
+    parts->flight = (struct buffer){heap_allocate(heap, size), size};
 
     size += records * TLS_RECORD_OVERHEAD + REPLY_SIZE_BESIDE_FLIGHT;
-    server->reply = (struct buffer){heap_allocate(server->heap, size), size};
+    parts->reply = (struct buffer){heap_allocate(heap, size), size};
 
-    size = max_of(chain_anchor_count(config), 1) * sizeof *server->anchors;
-    server->anchors = heap_allocate(server->heap, size);
+    size_t count = chain_anchor_count(config);
+    parts->anchors = heap_allocate(heap, max_of(count, 1) * sizeof *parts->anchors);
+    for (size_t i = 0; parts->anchors != NULL && i < count; i++) {
+        chain_parse_anchor(config, i, &parts->anchors[i]);
+    }
+    return parts->flight.data != NULL && parts->reply.data != NULL && parts->anchors != NULL;
+}
 
-    bool allows_1_2 = config->tls_min_version == CONFIG_MIN_VERSION_1_2;
-    server->engine_room = allows_1_2 ? heap_allocate(server->heap, tls12_engine_room_size()) : NULL;
-    return (server->engine_room != NULL || !allows_1_2) && server->flight.data != NULL &&
-           server->reply.data != NULL && server->anchors != NULL;
+static void free_parts(struct tls_parts *parts, struct heap *heap)
+{
+    heap_free(heap, parts->anchors);
+    heap_free(heap, parts->reply.data);
+    heap_free(heap, parts->flight.data);
+    *parts = (struct tls_parts){0};
+}
+
+bool tls_server_prepare(struct tls_server *server, const struct config *next)
+{
+    bool allows_1_2 = next->tls_min_version == CONFIG_MIN_VERSION_1_2;
+    if (allows_1_2 && server->engine_room == NULL) {
+        server->engine_room = heap_allocate(server->heap, tls12_engine_room_size());
+    }
+    return (server->engine_room != NULL || !allows_1_2) &&
+           allocate_parts(&server->next_parts, server->heap, next) &&
+           standings_prepare(server, next);
+}
+
+void tls_server_adopt(struct tls_server *server)
+{
+    struct writer unheard = writer_counting();
+    private_key_parse(server->config->tls_key, &server->key, &unheard);
+    free_parts(&server->parts, server->heap);
+    server->parts = server->next_parts;
+    server->next_parts = (struct tls_parts){0};
+    server->trust = tls_trust_digest(server->config);
+    standings_judge(server);
+}
+
+void tls_server_settle(struct tls_server *server)
+{
+    free_parts(&server->next_parts, server->heap);
+    standings_settle(server);
 }
 
 struct tls_server *tls_server_create(const struct config *config, struct heap *heap,
@@ -138,28 +172,24 @@ struct tls_server *tls_server_create(const struct config *config, struct heap *h
         server->random = random;
         server->clock = clock;
     }
-    if (server == NULL || !allocate_parts(server)) {
+    if (server == NULL || !tls_server_prepare(server, config)) {
         tls_server_destroy(server);
         write_string(why, "there is too little memory for TLS");
         return NULL;
     }
     server->records.engine = aead_fastest_engine();
-    server->trust = tls_trust_digest(config);
     ticket_keys_start(&server->ticket_keys, bytes_at(seed, TLS_SEED_SIZE), clock->now_ms);
-    private_key_parse(config->tls_key, &server->key, why);
-    for (size_t i = 0; i < chain_anchor_count(config); i++) {
-        chain_parse_anchor(config, i, &server->anchors[i]);
-    }
+    standings_init(&server->standings, bytes_at(seed, TLS_SEED_SIZE));
+    tls_server_adopt(server);
     return server;
 }
 
 void tls_server_destroy(struct tls_server *server)
 {
     if (server != NULL) {
+        tls_server_settle(server);
+        free_parts(&server->parts, server->heap);
         heap_free(server->heap, server->engine_room);
-        heap_free(server->heap, server->anchors);
-        heap_free(server->heap, server->reply.data);
-        heap_free(server->heap, server->flight.data);
         heap_free(server->heap, server);
     }
 }
@@ -203,5 +233,6 @@ void tls_free(struct tls_server *server, struct tls_connection *connection)
     }
     tls_drop_keys(server, connection, &connection->receiving);
     tls_drop_keys(server, connection, &connection->sending);
+    standing_forget(server, connection);
     wipe(connection, sizeof *connection);
 }

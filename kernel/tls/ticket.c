@@ -33,6 +33,7 @@ void ticket_write(struct writer *out, const struct ticket *ticket)
     write_be64(out, path->not_before);
     write_be64(out, path->not_after);
     write_u8(out, path->is_bootstrap);
+    write_prefixed(out, 1, bytes_at(path->ca_keys, path->ca_count * sizeof *path->ca_keys));
     write_bytes(out, bytes_at(path->serials, path->serials_size));
 }
 
@@ -47,13 +48,18 @@ bool ticket_parse(struct bytes content, struct ticket *ticket)
     path->not_before = (int64_t)read_be64(&in);
     path->not_after = (int64_t)read_be64(&in);
     uint8_t is_bootstrap = read_u8(&in);
+    struct bytes ca_keys = read_prefixed(&in, 1);
     struct bytes serials = read_rest(&in);
+    reader_require(&in, ca_keys.size <= sizeof path->ca_keys &&
+                            ca_keys.size % sizeof *path->ca_keys == 0);
     if (!reader_require(&in, is_bootstrap <= 1 && serials.size <= sizeof path->serials)) {
         return false;
     }
     identity->size = name.size;
     bytes_copy(identity->text, name);
     path->is_bootstrap = is_bootstrap;
+    path->ca_count = ca_keys.size / sizeof *path->ca_keys;
+    bytes_copy(path->ca_keys, ca_keys);
     path->serials_size = serials.size;
     bytes_copy(path->serials, serials);
     return true;

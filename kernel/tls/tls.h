@@ -42,13 +42,15 @@ struct tls_connection {
     struct tls_traffic receiving;
     struct tls_traffic sending;
     struct tls_pending *pending; /* a handshake or part of a record; NULL when idle */
-    uint8_t stage;
-    uint8_t cipher;
-    uint8_t fragment_code;     /* of max_fragment_length, or 0 */
-    uint8_t fruitless_records; /* since the last that advanced the handshake or carried data */
-    bool is_tls12;
-    bool owes_key_update;
-    bool has_closed; /* we have sent our last record */
+    uint64_t stage : 4;
+    uint64_t cipher : 2;
+    uint64_t fragment_code : 3;     /* of max_fragment_length, or 0 */
+    uint64_t fruitless_records : 6; /* since the last that advanced the handshake or carried data */
+    uint64_t is_tls12 : 1;
+    uint64_t owes_key_update : 1;
+    uint64_t has_closed : 1; /* we have sent our last record */
+    uint64_t lineage : 10;   /* these two are standing.c's */
+    uint64_t serial_mark : 36;
 };
 
 _Static_assert(sizeof(struct tls_connection) <= 96, "an idle connection has 450 bytes in all");
@@ -88,6 +90,24 @@ const struct config_key *tls_check_credentials(const struct config *config, stru
 struct tls_server *tls_server_create(const struct config *config, struct heap *heap,
                                      struct csprng *random, const struct clock *clock,
                                      const uint8_t *seed, struct writer *why);
+
+/*
+ * To change the configuration while serving, to one that has passed tls_check_credentials():
+ *
+ *     tls_server_prepare()   false without memory; tls_server_settle() then cancels, as at any time
+ *     overwrite the server's configuration with `next`, whose lists must outlive that
+ *     tls_server_adopt()     which cannot fail
+ *     tls_bars() of every connection
+ *     tls_server_settle()
+ */
+bool tls_server_prepare(struct tls_server *server, const struct config *next);
+void tls_server_adopt(struct tls_server *server);
+void tls_server_settle(struct tls_server *server);
+
+/* The key by which this established connection would now be refused, or NULL. Dates do not count.
+ */
+const struct config_key *tls_bars(const struct tls_server *server,
+                                  const struct tls_connection *connection);
 
 /* After tls_free() of every connection. NULL is ignored. */
 void tls_server_destroy(struct tls_server *server);

@@ -290,7 +290,7 @@ static void strip_placeholder(struct writer *flight)
 int tls12_engine_greet(struct tls12_engine *engine, struct bytes hello, struct bytes *flight)
 {
     br_ssl_engine_context *core = &engine->context.eng;
-    struct writer out = writer_of(engine->server->flight);
+    struct writer out = writer_of(engine->server->parts.flight);
     int error = feed_message(core, hello, &out);
     if (error != BR_ERR_OK || out.size == 0) {
         return error != BR_ERR_OK ? error : BR_ERR_BAD_STATE;
@@ -332,7 +332,7 @@ int tls12_engine_finish(struct tls12_engine *engine, struct bytes record, struct
                         struct aead_key *client, struct aead_key *server)
 {
     br_ssl_engine_context *core = &engine->context.eng;
-    struct writer out = writer_of(engine->server->flight);
+    struct writer out = writer_of(engine->server->parts.flight);
     int error = feed(core, record, &out);
     if (error != BR_ERR_OK || !(br_ssl_engine_current_state(core) & BR_SSL_SENDAPP)) {
         return error != BR_ERR_OK ? error : BR_ERR_BAD_STATE;

@@ -127,6 +127,9 @@ bool tls12_on_finished(struct tls_step *step, struct bytes record)
                         "come",
                         record.data[0], record.size - TLS_RECORD_HEADER_SIZE);
     }
+    if (!tls_confirm_claim(step)) {
+        return false;
+    }
     struct aead_key *client = heap_allocate(step->server->heap, sizeof *client);
     struct aead_key *server = heap_allocate(step->server->heap, sizeof *server);
     connection->receiving = (struct tls_traffic){.key = client, .sequence = 1};
