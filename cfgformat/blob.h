@@ -14,7 +14,7 @@ enum {
     BLOB_PUBLIC_KEY_SIZE = 32,
     BLOB_SEED_SIZE = 32,
     BLOB_SIGNATURE_SIZE = 64,
-    BLOB_ARENA_SIZE = 1536 * 1024, /* enough for every list at its longest */
+    BLOB_ARENA_SIZE = 1728 * 1024, /* enough for every list at its longest */
 };
 
 /* It points into the input that it was decoded from, and into the arena. */
