@@ -10,6 +10,7 @@ export const BOOTSTRAP = "trust.bootstrap";
 export const ACCOUNTS = "accounts.file";
 export const REVOCATIONS = "tls.revocation_list";
 export const ROLES = [CERTIFICATE, KEY, TRUST, BOOTSTRAP, REVOCATIONS, ACCOUNTS] as const;
+const PUBLIC_KEYS = ["control.public_key"];
 
 /** As builder.wasm matches them: a browser does not tell a file's folder. */
 function refersTo(path: string, name: string): boolean {
@@ -30,6 +31,11 @@ export function neededRoles(): (typeof ROLES)[number][] {
 /** Whether a field names a file that has yet to be dropped. */
 export function isAwaited(name: string): boolean {
   return rolesOf(name).length > 0 && !state.credentials.some((file) => file.name === name);
+}
+
+/** The fields that name this file and could hold a public key's digits in its place. */
+export function fieldsAwaitingKey(name: string): string[] {
+  return PUBLIC_KEYS.filter((key) => itemsOf(key).some((path) => refersTo(path, name)));
 }
 
 async function sort(fresh: Credential[]): Promise<void> {

@@ -1,8 +1,8 @@
 /** Takes any files, has builder.wasm say what each is, and sends it where it belongs. */
 import { call } from "./builder/client";
 import type { Diagnostic, Inspection, NamedFile } from "./builder/operations";
-import { addCredentials, isAwaited, rolesOf } from "./credentials";
-import { edit, filePart } from "./form";
+import { addCredentials, fieldsAwaitingKey, isAwaited, rolesOf } from "./credentials";
+import { edit, filePart, withFields } from "./form";
 import { takeReleaseFile, takeReleaseKey } from "./release";
 import { state, update, type Credential, type LockedFile } from "./state";
 import { notice, text } from "./text";
@@ -62,6 +62,9 @@ async function place(files: Inspected[], sorted: boolean): Promise<void> {
       credentials.push({ name, content, pieces, sorted: sorted && !staysPut });
     } else if (kind === "signing key") {
       edit({ signingKey: { name, content, publicKey } });
+    } else if (kind === "public key" && fieldsAwaitingKey(name).length > 0) {
+      const digits = fieldsAwaitingKey(name).map((key) => [key, publicKey] as const);
+      edit({ fields: withFields(Object.fromEntries(digits)) });
     } else if (kind === "public key") {
       takeReleaseKey({ name, content, publicKey });
     } else if (kind === "checksums" || kind === "signature" || kind === "template") {

@@ -35,6 +35,7 @@ export interface SchemaKey {
     | "texts"
     | "tables"
     | "file"
+    | "file or text"
     | "files"
     | "files or texts";
   format: string;
