@@ -1,7 +1,5 @@
 #include "kernel/broker/restore.h"
 
-#include <inttypes.h>
-
 #include "cfgformat/topic.h"
 #include "kernel/broker/absence.h"
 #include "kernel/broker/exchange.h"
@@ -88,11 +86,7 @@ static uint64_t seconds_since(const struct restore *restore, int64_t time)
 
 static const char *take_clock(struct restore *restore, const struct change *change)
 {
-    if (change->time > restore->now_s) {
-        log_warning(restore->first->log,
-                    "store: the clock is %" PRId64 " s behind where it has been; check the host's",
-                    change->time - restore->now_s);
-    }
+    restore->first->ledger.clock_floor = change->time > 0 ? change->time : 0;
     return NULL;
 }
 
