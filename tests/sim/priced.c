@@ -9,7 +9,7 @@ enum {
     FLIGHT_SIZE = 700,
     MARK = 'h', /* no record of TLS starts with either */
     MARK_OF_RETRY = 'r',
-    STAGE_PAST_HELLO = UINT8_MAX,
+    STAGE_PAST_HELLO = 15,
 };
 
 struct prices prices;
