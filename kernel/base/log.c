@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "cfgformat/calendar.h"
+#include "kernel/base/history.h"
 
 enum {
     MS_PER_LINE = 1000 / LOG_LINES_PER_SECOND
@@ -18,17 +19,47 @@ static bool spend_line(struct log *log)
     return true;
 }
 
+const char *log_level_name(enum log_level level)
+{
+    static const char *const names[] = {"error", "warning", "info", "debug"};
+    return names[level];
+}
+
+struct bytes log_trim_cut(struct bytes text)
+{
+    size_t last = text.size;
+    while (last > 0 && (text.data[--last] & 0xc0) == 0x80) {
+    }
+    return utf8_is_valid(bytes_after(text, last)) ? text : bytes_head(text, last);
+}
+
 static void emit(struct log *log, enum log_level level, struct bytes text)
 {
-    static const char *const level_names[] = {"error", "warning", "info", "debug"};
     uint8_t room[LOG_MAX_LINE_SIZE];
     struct writer line = writer_of(BUFFER_OF(room));
     if (level != LOG_ANNOUNCEMENT) {
         write_time(&line, log->clock->unix_s);
-        write_format(&line, " %s ", level_names[level]);
+        write_format(&line, " %s ", log_level_name(level));
     }
+    size_t prefix_size = line.size;
     write_escaped(&line, text);
-    log->sink(log, writer_bytes(&line));
+    struct bytes whole = log_trim_cut(writer_bytes(&line));
+    log->sink(log, whole);
+    if (log->history != NULL) {
+        history_add(log->history,
+                    &(struct history_line){level, clock_unix_ms(log->clock), whole, prefix_size});
+    }
+}
+
+void log_answer(struct log *log, const char *format, ...)
+{
+    uint8_t room[LOG_MAX_LINE_SIZE];
+    struct writer text = writer_of(BUFFER_OF(room));
+    va_list arguments;
+    va_start(arguments, format);
+    write_format_list(&text, format, arguments);
+    va_end(arguments);
+    emit(log, LOG_INFO, writer_bytes(&text));
 }
 
 void log_write(struct log *log, enum log_level level, const char *format, ...)

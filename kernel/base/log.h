@@ -40,7 +40,17 @@ struct log {
 
     uint64_t budget_whole_at_ms;
     uint64_t suppressed;
+
+    struct history *history; /* if set, it gets what the sink gets */
 };
+
+const char *log_level_name(enum log_level level);
+
+/* Without the start of a character that a cut has left at the end of UTF-8. */
+struct bytes log_trim_cut(struct bytes text);
+
+/* Whatever the level and the budget, so the caller must bound its rate. Not with a relay. */
+void log_answer(struct log *log, const char *format, ...) PRINTF_LIKE(2);
 
 void log_write(struct log *log, enum log_level level, const char *format, ...) PRINTF_LIKE(3);
 

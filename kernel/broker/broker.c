@@ -7,9 +7,9 @@
 #include "kernel/broker/client.h"
 #include "kernel/broker/exchange.h"
 #include "kernel/broker/inquiry.h"
+#include "kernel/broker/notices.h"
 #include "kernel/broker/outbox.h"
 #include "kernel/broker/relay.h"
-#include "kernel/broker/route.h"
 #include "kernel/broker/share.h"
 
 static struct siphash_key random_key(struct csprng *random)
@@ -27,18 +27,6 @@ static struct siphash_key derive_common_key(const uint8_t *seed)
     struct siphash_key key = random_key(&derived);
     wipe(&derived, sizeof derived);
     return key;
-}
-
-static bool retain_version(struct broker *broker)
-{
-    struct mqtt_publish publish = {
-        .topic = BYTES("$SYS/broker/version"),
-        .payload = BYTES("urMQTT version " URMQTT_VERSION),
-    };
-    struct message *message = message_create(broker->heap, &publish, broker->clock->now_ms);
-    bool stored = message != NULL && retained_store(&broker->retained, message, BYTES(""));
-    message_release(broker->heap, message);
-    return stored;
 }
 
 bool broker_init(struct broker *broker)
@@ -66,7 +54,7 @@ bool broker_init(struct broker *broker)
     timer_wheel_init(&broker->client_timers, now_ms);
     timer_wheel_init(&broker->stall_timers, now_ms);
     timer_wheel_init(&broker->absence_timers, now_ms);
-    return interest_init(broker) && (!route_is_keeper(broker) || retain_version(broker));
+    return interest_init(broker);
 }
 
 bool broker_pass_letters(struct broker *broker)
@@ -119,7 +107,9 @@ void broker_run(struct broker *broker)
                      "its full queue made no headway in %" PRIu64 " s",
                      broker->config->limits_slow_subscriber_timeout_s);
     }
+    size_t session_count = broker->sessions.count;
     absences_run_timers(broker);
+    broker->traffic.expired_sessions += session_count - broker->sessions.count;
     retained_expire(&broker->retained, now_ms);
 }
 
@@ -133,7 +123,7 @@ uint64_t broker_flush(struct broker *broker)
     relay_serve_guests(broker);
     uint64_t deadline = min_of(post_flush(broker), tally_sum_up(broker));
     if (!list_is_empty(&broker->stirred) || !list_is_empty(&broker->stirred_guests) ||
-        !list_is_empty(&broker->logins.queue)) {
+        !list_is_empty(&broker->logins.queue) || notices_have_lines(broker)) {
         return broker->clock->now_ms;
     }
     const struct timer_wheel *wheels[] = {&broker->client_timers, &broker->stall_timers,

@@ -33,6 +33,7 @@ bool client_open(struct broker *broker, struct client *client, uint32_t address,
     if (!gate_enter(broker, &broker->gates[is_plain], address)) {
         return false;
     }
+    broker->traffic.sockets++;
     *client = (struct client){.address = address, .is_plain = is_plain, .is_arriving = true};
     timer_start(&broker->client_timers, &client->timer,
                 broker->clock->now_ms + broker->config->limits_connect_timeout_s * 1000);
@@ -147,6 +148,7 @@ static void give_up_on_replies(struct broker *broker, struct client *client)
 
 void client_output(struct broker *broker, struct client *client, struct writer *out)
 {
+    size_t room = writer_room(out);
     if (client->has_relay) {
         relay_output(broker, client->relay, out);
     } else if (client->state != CLIENT_CONNECTED) {
@@ -158,6 +160,7 @@ void client_output(struct broker *broker, struct client *client, struct writer *
         replies_write(broker, client, out);
         outbox_write(broker, client->session, out);
     }
+    broker->traffic.sent.bytes += client->is_guest ? 0 : room - writer_room(out);
 }
 
 bool client_is_congested(const struct broker *broker, const struct client *client)
@@ -211,6 +214,7 @@ static void leave_session(struct broker *broker, struct client *client)
         replies_discard(broker, client);
     }
     replies_abandon_held(broker, client);
+    session_count_client(broker, client->session, false);
     const struct annex *annex = client_annex(client);
     absence_begin(broker, client->session, annex->will, annex->will_delay_s);
     client->session = NULL;

@@ -1,5 +1,6 @@
 #include "kernel/broker/fan_out.h"
 
+#include "kernel/broker/notices.h"
 #include "kernel/broker/outbox.h"
 #include "kernel/broker/route.h"
 #include "kernel/broker/share.h"
@@ -24,10 +25,20 @@ uint64_t fan_out_mark(const struct broker *broker, const struct session *publish
     return publisher->has_used_no_local ? session_hash(broker, &who) | 1 : NO_PUBLISHER;
 }
 
-void fan_out_to(struct broker *broker, const struct subscription *subscription,
-                struct message *message, struct carrier *carrier)
+static bool offer_line(struct broker *broker, const struct subscription *subscription,
+                       struct message *line, struct carrier *carrier)
 {
-    if (message == NULL || !outbox_offer(broker, subscription, message, carrier)) {
+    return subscription->session->is_away ||
+           (line != NULL && outbox_has_room(broker, subscription->session, line) &&
+            outbox_offer(broker, subscription, line, carrier));
+}
+
+void fan_out_to(struct broker *broker, const struct subscription *subscription,
+                const struct message *original, struct message *message, struct carrier *carrier)
+{
+    if (message_is_log_line(original)) {
+        broker->traffic.lines_dropped += !offer_line(broker, subscription, message, carrier);
+    } else if (message == NULL || !outbox_offer(broker, subscription, message, carrier)) {
         receipt_fail(carrier->receipt);
         tally_refusal(broker, session_label(subscription->session), CONFIG_KEY(memory_min_free_mb),
                       "there is no memory to queue a message for it");
@@ -49,7 +60,7 @@ static void deliver(void *context, const struct subscription *subscription)
     if (round->own == NULL) {
         round->own = route_adopt(broker, round->origin, round->lent);
     }
-    fan_out_to(broker, subscription, round->own, round->carrier);
+    fan_out_to(broker, subscription, round->lent, round->own, round->carrier);
 }
 
 static void make_round(struct round round)
@@ -61,6 +72,7 @@ static void make_round(struct round round)
 static void on_courier(struct broker *broker, struct letter *letter)
 {
     struct courier *courier = CONTAINER_OF(letter, struct courier, letter);
+    broker->traffic.lines_heard += message_is_log_line(courier->journey->message);
     make_round((struct round){broker, letter->sender, courier->journey->message,
                               .carrier = &courier->carrier});
     courier_report(broker, courier, courier_on_return);

@@ -8,6 +8,6 @@ uint64_t fan_out_mark(const struct broker *broker, const struct session *publish
 
 void fan_out(struct broker *broker, struct journey *journey);
 
-/* Queues this core's copy of a message, which is NULL if there was no memory for it. */
+/* Queues this core's copy of the original, which is NULL if there was no memory for it. */
 void fan_out_to(struct broker *broker, const struct subscription *subscription,
-                struct message *message, struct carrier *carrier);
+                const struct message *original, struct message *message, struct carrier *carrier);

@@ -67,6 +67,7 @@ static bool take_packet(struct broker *broker, struct client *client, struct byt
     struct mqtt_packet packet = {.version = client->version};
     enum framer_status status = framer_next(&client->framer, &limits, data, &packet);
     if (status == FRAMER_PACKET) {
+        broker->traffic.received.packets++;
         protocol_handle(broker, client, packet);
     } else if (status == FRAMER_MALFORMED) {
         client_expel(broker, client, MQTT_MALFORMED_PACKET, NULL,
@@ -120,6 +121,7 @@ static void hold(struct broker *broker, struct client *client, struct bytes data
 void client_receive(struct broker *broker, struct client *client, struct bytes data)
 {
     assert(client->state != CLIENT_UNKNOWN);
+    broker->traffic.received.bytes += client->is_guest ? 0 : data.size;
     if (data.size > 0 && !input_is_paused(client)) {
         data = take(broker, client, data);
     }

@@ -1,5 +1,7 @@
 #include "kernel/broker/journey.h"
 
+#include "kernel/broker/notices.h"
+
 enum {
     ROW_COST = 64 /* about what the store needs for a use of a message */
 };
@@ -21,6 +23,10 @@ struct journey *journey_begin(struct broker *broker, struct message *message,
 void journey_fail(struct broker *broker, const struct message *message, struct receipt *receipt)
 {
     receipt_fail(receipt);
+    if (message_is_log_line(message)) {
+        broker->traffic.lines_dropped++;
+        return;
+    }
     tally_refusal(broker, (struct label){.name = BYTES("the broker")},
                   CONFIG_KEY(memory_min_free_mb), "there is no memory to pass on %.*s",
                   EXCERPT_ARG(message_topic(message)));

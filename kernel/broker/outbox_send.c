@@ -1,5 +1,6 @@
 #include "kernel/broker/client.h"
 #include "kernel/broker/journey.h"
+#include "kernel/broker/notices.h"
 #include "kernel/broker/outbox_state.h"
 #include "kernel/broker/replay.h"
 #include "kernel/broker/replies.h"
@@ -57,9 +58,14 @@ static bool start_packet(struct broker *broker, struct outbox *outbox,
     uint32_t most = client_annex(client)->max_packet_size;
     most = most != 0 ? most : MQTT_MAX_PACKET_SIZE;
     if (message_cost(message) > most && mqtt_delivery_size(&outbox->packet) > most) {
-        tally_refusal(broker, client_label(client), NULL,
-                      "%.*s is dropped, as it takes no packet over %u bytes",
-                      EXCERPT_ARG(message_topic(message)), most);
+        if (message_is_log_line(message)) {
+            broker->traffic.lines_dropped++;
+        } else {
+            broker->traffic.oversized_messages++;
+            tally_refusal(broker, client_label(client), NULL,
+                          "%.*s is dropped, as it takes no packet over %u bytes",
+                          EXCERPT_ARG(message_topic(message)), most);
+        }
         return false;
     }
     outbox->writing = message_share(message);
@@ -172,6 +178,9 @@ void outbox_finish_packet(struct broker *broker, struct session *session, struct
     }
     struct outbox *outbox = session->outbox;
     if (mqtt_write_delivery(out, &outbox->packet, &outbox->written)) {
+        broker->traffic.sent.packets++;
+        broker->traffic.sent.messages++;
+        broker->traffic.sent.payload_bytes += outbox->writing->payload_size;
         message_release(broker->heap, outbox->writing);
         outbox->writing = NULL;
     }
@@ -268,6 +277,7 @@ bool outbox_acknowledge(struct broker *broker, struct session *session, enum mqt
 /* 4.4 */
 bool outbox_resume(struct broker *broker, struct session *session)
 {
+    session_count_client(broker, session, true);
     const struct delivery *each = session->outbox != NULL ? session->outbox->in_flight.first : NULL;
     for (; each != NULL; each = each->next) {
         if (each->message == NULL && !release(broker, session, each->packet_id, MQTT_SUCCESS)) {

@@ -129,6 +129,8 @@ enum mqtt_reason publish_handle(struct broker *broker, struct client *client,
     if (verdict != MQTT_SUCCESS || !alias_resolve(broker, client, &publish)) {
         return verdict;
     }
+    broker->traffic.received.messages++;
+    broker->traffic.received.payload_bytes += publish.payload.size;
     bool had_memory = true;
     const struct config_key *limit = access_topic_limit(broker->config, publish.topic);
     if (limit != NULL) {

@@ -1,5 +1,6 @@
 #include "kernel/broker/replay.h"
 
+#include "kernel/broker/notices.h"
 #include "kernel/broker/outbox.h"
 #include "kernel/broker/route.h"
 
@@ -19,11 +20,15 @@ struct replay {
     uint8_t qos;
     uint8_t taken;
     bool is_away;
+    bool is_of_notices;
+    uint64_t lines_heard; /* when the subscription was added */
 
-    /* The keeper's, to be read while the letter is at home. */
+    /* The source's, to be read while the letter is at home. */
     bool is_exhausted;
+    bool lacks_memory;
     uint8_t count;
     struct retained_walk walk;
+    struct notices_walk notices;
     struct message *batch[BATCH_COUNT];
 
     uint16_t filter_size;
@@ -40,11 +45,16 @@ static struct bytes filter_of(const struct replay *replay)
     return bytes_at(replay->filter, replay->filter_size);
 }
 
-static void visit_keeper(struct broker *broker, struct replay *replay, letter_fn *purpose)
+static unsigned source_of(const struct broker *broker, const struct replay *replay)
+{
+    return replay->is_of_notices ? 0 : route_keeper(broker);
+}
+
+static void visit_source(struct broker *broker, struct replay *replay, letter_fn *purpose)
 {
     replay->is_away = true;
     replay->taken = 0;
-    post_send(broker, route_keeper(broker), &replay->letter, purpose);
+    post_send(broker, source_of(broker, replay), &replay->letter, purpose);
 }
 
 static void on_return(struct broker *broker, struct letter *letter)
@@ -60,8 +70,24 @@ static void on_return(struct broker *broker, struct letter *letter)
     }
 }
 
+/*
+ * Core 0 knew of the subscription before it was added, and its letters keep their order. So the
+ * lines that have come since then are the last that the walk would give, and were queued live.
+ */
+static void on_first_return(struct broker *broker, struct letter *letter)
+{
+    struct replay *replay = replay_of(letter);
+    uint64_t *end = &replay->notices.lines_end;
+    *end -= min_of(*end, broker->traffic.lines_heard - replay->lines_heard);
+    on_return(broker, letter);
+}
+
 static void begin_walk(struct broker *broker, struct replay *replay)
 {
+    if (replay->is_of_notices) {
+        replay->notices = notices_walk_begin(broker, filter_of(replay));
+        return;
+    }
     replay->walk = retained_walk_begin(&broker->retained);
     replay->is_exhausted = !retained_may_match(&broker->retained, filter_of(replay));
 }
@@ -76,7 +102,28 @@ static void release_batch(struct broker *broker, struct replay *replay)
 static void on_first_visit(struct broker *broker, struct letter *letter)
 {
     begin_walk(broker, replay_of(letter));
-    post_return(broker, letter, on_return);
+    post_return(broker, letter, on_first_return);
+}
+
+/* Each of these two gives a reference, or NULL if this step has found nothing. */
+static struct message *step_in_store(struct broker *broker, struct replay *replay)
+{
+    struct message *found = NULL;
+    replay->is_exhausted =
+        !retained_walk_step(&broker->retained, &replay->walk, filter_of(replay), &found);
+    return found != NULL ? message_share(found) : NULL;
+}
+
+static struct message *step_in_notices(struct broker *broker, struct replay *replay)
+{
+    struct notice notice;
+    replay->is_exhausted = !notices_walk_step(broker, &replay->notices, filter_of(replay), &notice);
+    if (replay->is_exhausted || notice.topic.size == 0) {
+        return NULL;
+    }
+    struct message *made = notice_to_message(broker, &notice);
+    replay->is_exhausted = replay->lacks_memory = made == NULL;
+    return made;
 }
 
 static void on_visit(struct broker *broker, struct letter *letter)
@@ -87,11 +134,10 @@ static void on_visit(struct broker *broker, struct letter *letter)
     for (unsigned step = 0; step < STEPS_PER_VISIT && replay->count < BATCH_COUNT &&
                             cost < BATCH_COST && !replay->is_exhausted;
          step++) {
-        struct message *found = NULL;
-        replay->is_exhausted =
-            !retained_walk_step(&broker->retained, &replay->walk, filter_of(replay), &found);
+        struct message *found =
+            (replay->is_of_notices ? step_in_notices : step_in_store)(broker, replay);
         if (found != NULL) {
-            replay->batch[replay->count++] = message_share(found);
+            replay->batch[replay->count++] = found;
             cost += message_cost(found);
         }
     }
@@ -108,6 +154,10 @@ static void on_last_visit(struct broker *broker, struct letter *letter)
 bool replay_begin(struct broker *broker, const struct subscription *subscription,
                   struct bytes filter, struct receipt *receipt)
 {
+    bool is_of_notices = filter_is_reserved(filter);
+    if (is_of_notices && !(subscription->session->roles & ROLE_OPERATOR)) {
+        return true; /* acl.denied_subscribe = "filter" let it subscribe, but it may read none */
+    }
     struct replay *replay = heap_allocate(broker->heap, sizeof *replay + filter.size);
     if (replay == NULL || !outbox_add_replay(broker, subscription->session, replay)) {
         heap_free(broker->heap, replay);
@@ -118,11 +168,13 @@ bool replay_begin(struct broker *broker, const struct subscription *subscription
     replay->qos = subscription->qos;
     replay->filter_size = filter.size;
     bytes_copy(replay->filter, filter);
-    if (route_is_keeper(broker)) {
+    replay->is_of_notices = is_of_notices;
+    replay->lines_heard = broker->traffic.lines_heard;
+    if (source_of(broker, replay) == broker->mesh->index) {
         begin_walk(broker, replay);
     } else {
         replay->receipt = receipt_hold(receipt);
-        visit_keeper(broker, replay, on_first_visit);
+        visit_source(broker, replay, on_first_visit);
     }
     return true;
 }
@@ -135,16 +187,21 @@ enum replay_status replay_next(struct broker *broker, struct replay *replay, str
     for (; replay->taken < replay->count; replay->taken++) {
         struct message *kept = replay->batch[replay->taken];
         if (session_may_read(broker, replay->session, message_topic(kept))) {
-            *out = (struct replayed){route_adopt(broker, route_keeper(broker), kept),
+            *out = (struct replayed){route_adopt(broker, source_of(broker, replay), kept),
                                      replay->subscription_id, min_of(kept->qos, replay->qos)};
             replay->taken += out->message != NULL;
             return out->message != NULL ? REPLAY_FOUND : REPLAY_OUT_OF_MEMORY;
         }
     }
+    if (replay->lacks_memory) {
+        replay->lacks_memory =
+            false; /* a session that outlasts its client goes on without the rest */
+        return REPLAY_OUT_OF_MEMORY;
+    }
     if (replay->is_exhausted) {
         return REPLAY_ENDED;
     }
-    visit_keeper(broker, replay, on_visit);
+    visit_source(broker, replay, on_visit);
     return REPLAY_PENDING;
 }
 
@@ -155,7 +212,7 @@ void replay_end(struct broker *broker, struct replay *replay)
         return;
     }
     if (replay->count > 0 || replay->walk.reached != NULL) {
-        visit_keeper(broker, replay, on_last_visit);
+        visit_source(broker, replay, on_last_visit);
     } else {
         heap_free(broker->heap, replay);
     }

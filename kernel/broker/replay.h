@@ -1,7 +1,7 @@
 /*
  * Brings a new subscription the retained messages that it matches, at its reader's pace. A replay
  * is a letter that shuttles between the session's core and the keeper, and fetches a batch each
- * time.
+ * time. For a filter under $SYS it goes to core 0 instead, and fetches what notices.h has.
  */
 #pragma once
 

@@ -303,6 +303,7 @@ void replies_write(struct broker *broker, struct client *client, struct writer *
         write_bytes(out, fitting);
         reply->sent += fitting.size;
         if (reply->sent == reply->size) {
+            broker->traffic.sent.packets++;
             withdraw(client->replies, reply);
             heap_free(broker->heap, reply);
         }

@@ -59,12 +59,14 @@ static bool charge(struct retained *store, struct retained_entry *entry, struct 
     }
     entry->owner->count++;
     entry->owner->bytes += message_cost(entry->message);
+    store->count++;
     store->bytes += message_cost(entry->message);
     return true;
 }
 
 static void refund(struct retained *store, const struct retained_entry *entry)
 {
+    store->count--;
     store->bytes -= message_cost(entry->message);
     entry->owner->bytes -= message_cost(entry->message);
     if (--entry->owner->count == 0) {

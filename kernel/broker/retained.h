@@ -16,9 +16,11 @@ struct retained {
     struct retained_entry *root;
     struct table owners;
     struct siphash_key key;
+    uint64_t count;
     uint64_t bytes;
     uint64_t version; /* counts what has been stored */
     struct timer_wheel expiries;
+    struct noticeboard *noticeboard; /* on core 0: the broker's own, see notices.h */
 };
 
 /* Finds what was retained when it began, and has not been replaced since. */

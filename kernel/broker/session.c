@@ -89,6 +89,13 @@ void session_list(struct broker *broker, struct session *session)
     table_insert(&broker->sessions, &session->node);
 }
 
+void session_count_client(struct broker *broker, struct session *session, bool is_there)
+{
+    broker->traffic.logins += is_there;
+    broker->traffic.clients += is_there - session->is_counted;
+    session->is_counted = is_there;
+}
+
 static void forget_ending(struct broker *broker, struct receipt *receipt)
 {
     struct ending *ending = CONTAINER_OF(receipt, struct ending, receipt);
@@ -182,6 +189,9 @@ struct subscription *session_subscribe(struct broker *broker, struct session *se
     session->subscription_count++;
     if (share != NULL) {
         share_add_member(share, added);
+        broker->traffic.shared_subscriptions++;
+    } else {
+        broker->traffic.subscriptions++;
     }
     return added;
 }
@@ -190,8 +200,10 @@ void session_unsubscribe(struct broker *broker, struct session *session, struct 
 {
     if ((*link)->is_shared) {
         share_remove_member(broker, *link);
+        broker->traffic.shared_subscriptions--;
     } else {
         interest_remove(broker, subscription_stem(*link));
+        broker->traffic.subscriptions--;
     }
     subscriptions_remove(&broker->subscriptions, link);
     session->subscription_count--;

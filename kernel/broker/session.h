@@ -34,6 +34,7 @@ struct session {
     bool gave_password : 1;
     bool has_other_rights : 1; /* than when it subscribed, perhaps */
     bool is_new : 1;           /* no earlier connection has had it */
+    bool is_counted : 1;       /* among the clients of traffic.h */
     uint8_t names[];           /* the identity, then the client id */
 };
 
@@ -52,6 +53,9 @@ struct session *session_find(struct broker *broker, const struct subject *who);
 /* A session that cannot be found until it is listed, and until then needs only heap_free(). */
 struct session *session_create(struct broker *broker, const struct subject *who);
 void session_list(struct broker *broker, struct session *session);
+
+/* Keeps the count of connected clients. */
+void session_count_client(struct broker *broker, struct session *session, bool is_there);
 
 /* For a listed session without a client. A will that was delayed is published. */
 void session_destroy(struct broker *broker, struct session *session);

@@ -175,7 +175,7 @@ static bool give_to_member(struct broker *broker, struct share *share, unsigned 
         const struct share_member *member = CONTAINER_OF(node, struct share_member, node);
         if (fits(broker, &member->subscription, lent, standard)) {
             struct message *own = route_adopt(broker, origin, lent);
-            fan_out_to(broker, &member->subscription, own, carrier);
+            fan_out_to(broker, &member->subscription, lent, own, carrier);
             message_release(broker->heap, own);
             list_remove(node);
             list_append(&share->members, node);

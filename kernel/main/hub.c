@@ -1,6 +1,7 @@
 /* Core 0, in so far as it works for the others. */
 #include <inttypes.h>
 
+#include "kernel/broker/notices.h"
 #include "kernel/main/crew_state.h"
 
 enum {
@@ -49,6 +50,7 @@ static bool send_what_is_owed(struct crew *crew, struct member *member)
 static void count_dropped_frame(struct crew *crew, struct member *member)
 {
     member->dropped_frames++;
+    core_broker(crew->members[0].core)->traffic.dropped_frames++;
     uint64_t now_ms = crew->machine.clock->now_ms;
     if (now_ms >= member->complain_at_ms) {
         member->complain_at_ms = now_ms + COMPLAINT_INTERVAL_MS;
@@ -168,6 +170,9 @@ static bool gives_work(struct crew *crew, struct member *member)
 
 bool hub_may_sleep(struct crew *crew)
 {
+    if (notices_have_lines(core_broker(crew->members[0].core))) {
+        return false; /* they came from the others after its own turn */
+    }
     bool awaits_room = false;
     for (unsigned index = 1; index < crew->machine.count; index++) {
         awaits_room |= is_owed_anything(crew, &crew->members[index]);

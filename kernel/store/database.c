@@ -147,3 +147,13 @@ uint64_t database_room(const struct database *database)
     return min_of((allowance - taken) * BLOCK_BYTES / PAGE_BYTES_PER_BYTE,
                   database_log_allowance(database) * BLOCK_BYTES / LOG_BYTES_PER_BYTE);
 }
+
+uint64_t database_used(const struct database *database)
+{
+    return (database->report.page_count - database->report.free_pages) * BLOCK_BYTES;
+}
+
+uint64_t database_capacity(const struct database *database)
+{
+    return database_page_allowance(database) * BLOCK_BYTES;
+}

@@ -59,6 +59,10 @@ enum database_outcome database_commit(struct database *database);
 /* A safe guess at how many bytes of changes that add something the next transaction may hold. */
 uint64_t database_room(const struct database *database);
 
+/* In bytes of its pages. The capacity leaves out the reserve for changes that only remove. */
+uint64_t database_used(const struct database *database);
+uint64_t database_capacity(const struct database *database);
+
 /*
  * Between transactions: does a few milliseconds of the checkpoint, backup, scrubbing or expiry that
  * is due. Returns when to call it again, which may be now.

@@ -391,12 +391,29 @@ static enum store_state step(struct store *store)
     return STORE_OPEN;
 }
 
+static void note_figures(const struct store *store)
+{
+    struct journal_summary journal = journal_summarise(store->journal);
+    struct store_figures *figures = &store->broker->traffic.store;
+    figures->journal_used = (uint64_t)journal.segment_count * journal.segment_size;
+    figures->journal_capacity = (uint64_t)journal.slot_count * journal.segment_size;
+    if (store->database != NULL) {
+        figures->is_full = store->is_full;
+        figures->disk_size = store->machine.disk->geometry.size;
+        figures->database_used = database_used(store->database);
+        figures->database_capacity = database_capacity(store->database);
+    }
+}
+
 /* False once it has closed. */
 static bool advance(struct store *store)
 {
     store->is_idle = false;
     enum store_state state = step(store);
-    if (state != STORE_OPEN) {
+    if (state == STORE_OPEN) {
+        note_figures(store);
+    } else {
+        store->broker->traffic.store.has_failed = state == STORE_FAILED;
         answer_all(store, &store->queue, false);
         for (unsigned core = 0; core < MESH_MAX_CORES; core++) {
             answer_all(store, &store->lanes[core], false);

@@ -63,9 +63,7 @@ BROKER_TEST(services_are_named_exactly_or_by_prefix)
 BROKER_TEST(only_operators_read_the_brokers_own_topics_and_nobody_writes_them)
 {
     struct client *watcher = join("operator", CLEAN);
-    send_subscribe(watcher, "$SYS/#", 0);
-    assert_hears(watcher,
-                 "9003000100, $SYS/broker/version=urMQTT version " URMQTT_VERSION " retained");
+    subscribe_quietly(watcher, "$SYS/#", 0);
     talk.config.acl_operator_ids = LIST("ops*");
     assert_true(may_subscribe(join("ops-1", CLEAN), "$SYS/broker/+"));
     assert_false(may_subscribe(join("operator", CLEAN), "$SYS/broker/+"));
