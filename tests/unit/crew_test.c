@@ -374,3 +374,19 @@ TEST(crew_cost_is_near_the_truth)
     assert_in_range(free_with_one - pool_available(&rig.pool), cost / 2, cost * 3 / 2);
     stop();
 }
+
+TEST(a_new_log_level_in_the_configuration_reaches_every_core)
+{
+    start_and_run();
+    struct config changed = *crew->ops.broker->config;
+    const struct config *before = crew->ops.broker->config;
+    changed.observability_log_level = LOG_DEBUG;
+    crew->ops.broker->config = &changed;
+    rig.clock.now_ms += 100;
+    run_all();
+    log_debug(&crew->members[2].log, "test: a detail");
+    run_all();
+    assert_mentions(rig_take_log(&rig), "debug test: a detail");
+    crew->ops.broker->config = before;
+    stop();
+}
