@@ -99,9 +99,9 @@ static void count_cores(struct census *census, const struct broker *broker,
                         const struct probe *probes)
 {
     const struct core_figures *sum = &census->sum;
-    survey_add_up(broker, probes, &census->sum);
+    probes_add_up(broker, probes, &census->sum);
     census->core_count = broker->mesh->count;
-    census->silent_cores = survey_count_silent(broker, probes);
+    census->silent_cores = probes_count_silent(broker, probes);
     for (unsigned core = 0; core < census->core_count; core++) {
         const struct core_figures *own = &probes[core].latest;
         census->cores[core] = (struct core_share){own->connections, own->sessions, own->heap_used};

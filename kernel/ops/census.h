@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernel/ops/ops.h"
-#include "kernel/ops/survey.h"
+#include "kernel/ops/probes.h"
 
 enum {
     CENSUS_CERTIFICATE_WARNING_DAYS = 30,

@@ -127,7 +127,7 @@ static void begin_survey(struct monitor *monitor, uint64_t now_ms)
     monitor->wants_survey = false;
     monitor->is_surveying = true;
     list_move_all(&monitor->waiting, &monitor->served);
-    survey_begin(monitor->ops->broker, monitor->probes);
+    probes_send(monitor->ops->broker, monitor->probes);
 }
 
 static void end_survey(struct monitor *monitor)
@@ -160,7 +160,7 @@ static uint64_t run_surveys(struct monitor *monitor)
         begin_survey(monitor, now_ms);
     }
     if (monitor->is_surveying &&
-        (now_ms >= monitor->give_up_at_ms || survey_count_silent(broker, monitor->probes) == 0)) {
+        (now_ms >= monitor->give_up_at_ms || probes_count_silent(broker, monitor->probes) == 0)) {
         end_survey(monitor);
     }
     return monitor->is_surveying ? monitor->give_up_at_ms : next_survey_ms(monitor);

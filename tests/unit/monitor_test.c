@@ -1,5 +1,4 @@
 /* The monitor beside a broker on any number of cores, and on a clock that the test moves. */
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "kernel/base/history.h"
@@ -72,9 +71,7 @@ static void stop(void)
 
 static struct client *join_operator(const char *filter)
 {
-    char client_id[16];
-    snprintf(client_id, sizeof client_id, "op-%zu", talk.client_count);
-    struct client *client = dial("operator", client_id, CLEAN);
+    struct client *client = dial("operator", "", CLEAN);
     assert_hears(client, "20020000");
     if (filter != NULL) {
         send_subscribe(client, filter, 1);
@@ -243,7 +240,7 @@ static void subscribe_in_a_stream_of_lines(unsigned cores, uint64_t seed)
     for (uint64_t others = dice_below(&talk.dice, 6); others > 0; others--) {
         join_operator(dice_percent(&talk.dice, 50) ? TOPIC_CONSOLE_OUT : NULL);
     }
-    struct client *late = join_operator(NULL);
+    struct client *late = seed % 3 == 0 ? join("operator", CLEAN) : join_operator(NULL);
     talk.lag_percent = 30;
     unsigned count = 0;
     for (int step = 0; step < 150; step++) {

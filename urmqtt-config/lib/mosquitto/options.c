@@ -80,7 +80,7 @@ static const struct mosquitto_option options[] = {
                 .ours = "0"),
     UNSUPPORTED("queue_qos0_messages", "QoS 0 is not queued for a client that is away",
                 .ours = "false"),
-    UNSUPPORTED("sys_interval", "Mosquitto's $SYS topics are not published", .ours = "0"),
+    UNSUPPORTED("sys_interval", "$SYS is refreshed every 10 s", .ours = "10"),
     UNSUPPORTED("upgrade_outgoing_qos", "a message's QoS is never raised", .ours = "false"),
 
     NEEDLESS("persistence", DISK_DECIDES),

@@ -1,4 +1,4 @@
-#include "kernel/ops/survey.h"
+#include "kernel/ops/probes.h"
 
 static void read_figures(const struct broker *broker, struct core_figures *out)
 {
@@ -35,7 +35,7 @@ static void on_probe(struct broker *broker, struct letter *letter)
     post_return(broker, letter, on_probe_back);
 }
 
-void survey_begin(struct broker *broker, struct probe *probes)
+void probes_send(struct broker *broker, struct probe *probes)
 {
     read_figures(broker, &probes[0].latest);
     for (unsigned core = 1; core < broker->mesh->count; core++) {
@@ -48,7 +48,7 @@ void survey_begin(struct broker *broker, struct probe *probes)
     }
 }
 
-unsigned survey_count_silent(const struct broker *broker, const struct probe *probes)
+unsigned probes_count_silent(const struct broker *broker, const struct probe *probes)
 {
     unsigned count = 0;
     for (unsigned core = 0; core < broker->mesh->count; core++) {
@@ -57,7 +57,7 @@ unsigned survey_count_silent(const struct broker *broker, const struct probe *pr
     return count;
 }
 
-void survey_add_up(const struct broker *broker, const struct probe *probes,
+void probes_add_up(const struct broker *broker, const struct probe *probes,
                    struct core_figures *sum)
 {
     union numbers {

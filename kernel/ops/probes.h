@@ -30,10 +30,10 @@ struct probe {
 };
 
 /* On core 0. Asks each core that does not still owe an answer. */
-void survey_begin(struct broker *broker, struct probe *probes);
+void probes_send(struct broker *broker, struct probe *probes);
 
-unsigned survey_count_silent(const struct broker *broker, const struct probe *probes);
+unsigned probes_count_silent(const struct broker *broker, const struct probe *probes);
 
 /* A silent core counts with its last answer. */
-void survey_add_up(const struct broker *broker, const struct probe *probes,
+void probes_add_up(const struct broker *broker, const struct probe *probes,
                    struct core_figures *sum);
