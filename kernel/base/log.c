@@ -27,8 +27,9 @@ const char *log_level_name(enum log_level level)
 
 struct bytes log_trim_cut(struct bytes text)
 {
-    size_t last = text.size;
-    while (last > 0 && (text.data[--last] & 0xc0) == 0x80) {
+    size_t last = text.size - (text.size > 0);
+    while (last > 0 && (text.data[last] & 0xc0) == 0x80) {
+        last--;
     }
     return utf8_is_valid(bytes_after(text, last)) ? text : bytes_head(text, last);
 }

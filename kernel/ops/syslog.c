@@ -31,15 +31,25 @@ static bool is_within(struct bytes text, uint8_t least, uint8_t most)
     return is_all;
 }
 
+/* 6.2.3. The first lines of a boot are written before the date is known. */
+static void write_timestamp(struct writer *out, int64_t unix_ms)
+{
+    if (unix_ms <= 0) {
+        write_string(out, "- ");
+        return;
+    }
+    write_time(out, unix_ms / 1000);
+    out->size--; /* the fraction goes before its Z */
+    write_format(out, ".%03uZ ", (unsigned)(unix_ms % 1000));
+}
+
 struct bytes syslog_format(struct buffer room, struct bytes host_name,
                            const struct history_line *line)
 {
     struct bytes text = bytes_after(line->whole, line->prefix_size);
     struct writer out = writer_of(room);
     write_format(&out, "<%u>1 ", priority_of(line->level));
-    write_time(&out, line->unix_ms / 1000);
-    out.size--; /* the fraction goes before its Z */
-    write_format(&out, ".%03uZ ", (unsigned)((uint64_t)line->unix_ms % 1000));
+    write_timestamp(&out, line->unix_ms);
     write_bytes(&out,
                 host_name.size > 0 && is_within(host_name, '!', '~') ? host_name : BYTES("-"));
     write_string(&out, " urmqtt - - - ");

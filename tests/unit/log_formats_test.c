@@ -59,6 +59,9 @@ TEST(syslog_has_the_priority_of_each_level_and_nil_for_what_it_lacks)
     log_info(&rig.log, "test: \u00e4");
     assert_bytes_equal(last_as_syslog("plant 7", 1024),
                        BYTES("<30>1 2027-01-15T08:00:00.007Z - urmqtt - - - \ufefftest: \u00e4"));
+    rig.clock = (struct clock){0};
+    log_announce(&rig.log, "early");
+    assert_bytes_equal(last_as_syslog("h", 1024), BYTES("<29>1 - h urmqtt - - - early"));
     rig_destroy(&rig);
 }
 
