@@ -97,12 +97,12 @@ def test_an_idle_broker_halts_until_a_frame_wakes_it(site, image):
         guest.wait_for(READY)
         guest.wait_until(lambda: all(guest.is_halted() for _ in range(20)), "stayed halted")
 
-        # The timer is not what wakes it: that is set for many seconds ahead.
+        # The timer is not what wakes it: that is set for the next refresh of $SYS.
         def seconds_to_timer():
             ticks = re.search(r"initial_count = (\d+)", guest.monitor("info lapic"))[1]
             return int(ticks) * 16 / 1e9
 
-        guest.wait_until(lambda: seconds_to_timer() > 10, "slept for long")
+        guest.wait_until(lambda: seconds_to_timer() > 5, "slept for long")
         site.assert_message_passes(guest.port)
 
 
