@@ -9,6 +9,7 @@
 #include "cfgformat/image.h"
 #include "kernel/arch/hosted/process.h"
 #include "kernel/arch/hosted/tap.h"
+#include "kernel/base/history.h"
 #include "kernel/crypto/csprng.h"
 #include "kernel/crypto/self_test.h"
 #include "kernel/main/configuration.h"
@@ -56,6 +57,7 @@ static struct {
     struct heap heap;
     struct clock clock;
     struct log log;
+    struct history history;
     struct csprng random;
     struct configuration configuration;
     uint8_t outgoing[LINK_MAX_FRAME_SIZE];
@@ -242,6 +244,7 @@ static int serve(const struct options *options)
     setvbuf(stdout, NULL, _IOLBF, 0);
     hosted.clock = read_clock();
     hosted.log = (struct log){.clock = &hosted.clock, .level = LOG_INFO, .sink = print_line};
+    hosted.log.history = &hosted.history;
 
     char reason[LOG_MAX_LINE_SIZE];
     struct writer why = writer_of(BUFFER_OF(reason));

@@ -1,4 +1,5 @@
 /* Brings the machine up, lends it to the crew, and runs each core's loop. */
+#include "kernel/base/history.h"
 #include "kernel/base/stack_protector.h"
 #include "kernel/crypto/self_test.h"
 #include "kernel/main/boot_disk.h"
@@ -20,7 +21,9 @@ enum {
 static struct platform_boot boot;
 static struct clock clock;
 static _Atomic int64_t unix_ms_at_start; /* core 0 sets it for all */
-static struct log log = {.clock = &clock, .level = LOG_INFO, .sink = console_write_line};
+static struct history history;
+static struct log log = {
+    .clock = &clock, .level = LOG_INFO, .sink = console_write_line, .history = &history};
 static struct configuration configuration;
 static const struct config *config;
 static struct devices devices;

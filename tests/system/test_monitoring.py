@@ -124,7 +124,7 @@ def test_the_console_and_the_commands(tmp_path, cores, program):
             lines += read_until(console, "that is unknown")
         assert lines[-2].endswith(r"says: x\x0aURMQTT READY")
         broker.machine.wait_for("that is unknown")
-        assert "\n".join(lines) in broker.machine.log
+        assert broker.machine.log.startswith("\n".join(lines))
         assert "unheard" not in broker.machine.log
         assert tool(broker, "logs").stdout.splitlines() == lines[-100:]
 
@@ -233,6 +233,7 @@ def test_a_booted_image_reports_to_all_and_reboots_when_told(tmp_path):
             return wait_until(lambda: [m for m in syslog() if text in m["msg"]], text)[0]
 
         assert message_with("URMQTT READY")["syslogseverity-text"] == "notice"
+        assert syslog()[0]["msg"].startswith("urMQTT ")
         refusal = message_with("pump: may not")
         sent = datetime.datetime.fromisoformat(refusal.pop("time"))
         assert abs(datetime.datetime.now(datetime.UTC) - sent).total_seconds() < 120
