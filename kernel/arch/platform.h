@@ -14,8 +14,10 @@
  *     platform_seal()
  *     platform_start_core(), for each other core
  *     platform_enter_core()
+ *     platform_start_ticks(), on each core
  *
- * Interrupts run no code of the kernel's: all they do is end platform_sleep_until() or user_run().
+ * Only the tick interrupts the kernel's code. Any other interrupt waits for platform_sleep_until()
+ * or user_run(), and does nothing but end it.
  */
 #pragma once
 
@@ -39,6 +41,12 @@ _Noreturn void kernel_main(void);
 
 /* Runs on the fault stack of the core that faulted. */
 _Noreturn void kernel_fault(const struct platform_fault *fault);
+
+/*
+ * On the fault stack too, between any two instructions. It `is_late` by over half a period if the
+ * hypervisor kept the core from running. It may end the machine, but call nothing else here.
+ */
+void kernel_tick(bool is_late);
 
 /* ---- Memory ---- */
 
@@ -148,8 +156,9 @@ _Noreturn void platform_enter_core(const struct platform_core *core);
 void platform_wake_core(size_t index);
 
 /*
- * Each other core halts for good or calls kernel_fault(): at once if the processor can force that,
- * or else when it next asks the time or sleeps. It may be called at any step of the start.
+ * Each other core halts for good: at once if the processor can force that, or else when it next has
+ * a tick, asks the time or sleeps. This one has no more ticks. If several call it, the first wins.
+ * It may be called at any step of the start.
  */
 void platform_stop_other_cores(void);
 
@@ -171,6 +180,9 @@ bool platform_read_date(struct date *out);
  * since the last call ends this one at once, so there is no moment at which a wake-up can be lost.
  */
 void platform_sleep_until(uint64_t deadline_ms);
+
+/* From now on this core gets a kernel_tick() whenever it has been awake that long since the last. */
+void platform_start_ticks(unsigned period_ms);
 
 /* ---- Devices ---- */
 

@@ -2,14 +2,18 @@
 #include <assert.h>
 #include <getopt.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cfgformat/image.h"
 #include "kernel/arch/hosted/process.h"
 #include "kernel/arch/hosted/tap.h"
+#include "kernel/arch/hosted/thread_ticker.h"
 #include "kernel/base/history.h"
+#include "kernel/base/watch.h"
 #include "kernel/crypto/csprng.h"
 #include "kernel/crypto/self_test.h"
 #include "kernel/main/configuration.h"
@@ -48,9 +52,11 @@ struct options {
 struct thread {
     pthread_t id;
     struct bell bell;
+    struct thread_ticker ticker;
 };
 
 static struct {
+    struct watch watches[MESH_MAX_CORES];
     struct tap tap;
     struct link link;
     struct pool pool;
@@ -69,6 +75,7 @@ static struct {
     struct crew *crew;
     struct thread threads[MESH_MAX_CORES]; /* the first is the process's own */
     unsigned thread_count;
+    char **arguments;
     atomic_bool is_stopping;
     bool wants_restart;
 } hosted;
@@ -99,6 +106,49 @@ static struct clock read_clock(void)
 static void wake(unsigned core)
 {
     bell_ring(&hosted.threads[core].bell);
+}
+
+/* As abrupt as a machine's reset, and safe in a signal handler. */
+static void reset(struct bytes why)
+{
+    uint8_t room[LOG_MAX_LINE_SIZE];
+    struct writer line = writer_of(BUFFER_OF(room));
+    write_format(&line, "%.*s; restarting\n", BYTES_ARG(why));
+    (void)!write(STDOUT_FILENO, room, line.size);
+    pid_t child = hosted.storage.sandbox.child;
+    if (child != 0) {
+        kill(child, SIGKILL);
+        waitpid(child, NULL, 0);
+    }
+    execv("/proc/self/exe", hosted.arguments);
+    _exit(EXIT_FAILED);
+}
+
+static void tick(struct thread_ticker *ticker)
+{
+    const struct thread *thread = CONTAINER_OF(ticker, struct thread, ticker);
+    watch_tick(&hosted.watches[thread - hosted.threads], false);
+}
+
+/* No thread checks on another: none can shut its ticks out, and one that waits is not stuck. */
+static struct watch *prepare_watches(const struct config *config, unsigned count)
+{
+    for (unsigned core = 0; core < count; core++) {
+        watch_init(&hosted.watches[core],
+                   &(struct watch_setting){config, core, &hosted.pool, .reset = reset});
+        hosted.threads[core].ticker = (struct thread_ticker){WATCH_TICK_MS, .tick = tick};
+    }
+    return hosted.watches;
+}
+
+static void start_ticks(unsigned core)
+{
+    uint8_t room[LOG_MAX_LINE_SIZE];
+    struct writer why = writer_of(BUFFER_OF(room));
+    if (!thread_ticker_start(&hosted.threads[core].ticker, &why)) {
+        log_error(crew_log(hosted.crew, core), "watchdog: core %u is not watched: %.*s", core,
+                  BYTES_ARG(writer_bytes(&why)));
+    }
 }
 
 static bool open_bells(unsigned count, struct writer *why)
@@ -160,6 +210,7 @@ static bool start_crew(const struct options *options, struct writer *why)
         .link = &hosted.link,
         .count = options->cores,
         .wake = wake,
+        .watches = prepare_watches(config, options->cores),
         .fingerprint = hosted.configuration.blob.fingerprint,
     };
     if (!lend_disk(options, config, &machine, why)) {
@@ -170,23 +221,32 @@ static bool start_crew(const struct options *options, struct writer *why)
            (machine.disk == NULL || hosted_storage_open(&hosted.storage, hosted.crew, why));
 }
 
+static void begin_round(unsigned core, struct clock now)
+{
+    crew_begin_round(hosted.crew, core, now);
+    watch_begin_round(&hosted.watches[core], crew_log(hosted.crew, core));
+}
+
 /* Ends the round, and returns until when the core may sleep; 0 if it may not. */
 static uint64_t poll_core(unsigned core, uint64_t now_ms)
 {
     uint64_t deadline_ms = crew_poll(hosted.crew, core);
+    deadline_ms = min_of(deadline_ms, watch_due_ms(&hosted.watches[core]));
     return deadline_ms > now_ms && crew_may_sleep(hosted.crew, core) ? deadline_ms : 0;
 }
 
 static void *serve_on_other_core(void *argument)
 {
-    const struct thread *thread = argument;
+    struct thread *thread = argument;
     unsigned core = thread - hosted.threads;
+    start_ticks(core);
     for (bool goes_on = true; goes_on && !hosted.is_stopping;) {
         struct clock now = read_clock();
-        crew_begin_round(hosted.crew, core, now);
+        begin_round(core, now);
         uint64_t deadline_ms = poll_core(core, now.now_ms);
         goes_on = deadline_ms == 0 || process_wait(-1, &thread->bell, deadline_ms);
     }
+    thread_ticker_stop(&thread->ticker);
     return NULL;
 }
 
@@ -229,7 +289,7 @@ static bool receive_frames(void)
 static bool serve_on_first_core(void)
 {
     do {
-        crew_begin_round(hosted.crew, 0, read_clock());
+        begin_round(0, read_clock());
         if (!receive_frames()) {
             return false;
         }
@@ -255,7 +315,9 @@ static int serve(const struct options *options)
         log_announce(&hosted.log, "refusing to serve: %.*s", BYTES_ARG(writer_bytes(&why)));
         return EXIT_FAILED;
     }
+    start_ticks(0);
     bool has_device = serve_on_first_core();
+    thread_ticker_stop(&hosted.threads[0].ticker);
     if (!has_device) {
         log_error(&hosted.log, "net: the device %s was removed", options->tap_name);
     }
@@ -319,6 +381,7 @@ int main(int count, char **arguments)
         return EXIT_USAGE;
     }
     options.path = arguments[optind];
+    hosted.arguments = arguments;
     int status = serve(&options);
     if (hosted.wants_restart) {
         execv("/proc/self/exe", arguments);

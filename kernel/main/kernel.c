@@ -11,6 +11,7 @@
 #include "kernel/main/edition.h"
 #include "kernel/main/extras.h"
 #include "kernel/main/storage.h"
+#include "kernel/main/watchdog.h"
 
 enum {
     FRAMES_PER_TURN = 64, /* so that a flood cannot keep timers and output waiting */
@@ -30,6 +31,7 @@ static struct devices devices;
 static struct pool pool;
 static struct heap heap;
 static struct crew *crew;
+static struct watch *watches;
 static struct block_device *disk; /* NULL if the data stays in RAM */
 
 static struct clock read_clock(void)
@@ -139,8 +141,26 @@ static bool seal(struct writer *why)
     return true;
 }
 
+static void begin_round(unsigned core, struct clock now)
+{
+    crew_begin_round(crew, core, now);
+    watch_begin_round(&watches[core], crew_log(crew, core));
+}
+
+/* CPU jitter is slow by design, and the more so where the counter is coarse. */
+static void reseed(void)
+{
+    watch_enter(&watches[0], "reseeding");
+    watch_excuse(&watches[0], true);
+    entropy_reseed(&devices.entropy);
+    crew_reseed(crew);
+    watch_excuse(&watches[0], false);
+    watch_enter(&watches[0], "its loop");
+}
+
 static void sleep_if_idle(unsigned core, uint64_t deadline_ms, uint64_t now_ms)
 {
+    deadline_ms = min_of(deadline_ms, watch_due_ms(&watches[core]));
     if (edition.in_each_round != NULL) {
         deadline_ms = min_of(deadline_ms, edition.in_each_round(core));
     }
@@ -157,9 +177,10 @@ static _Noreturn void serve_on_other_core(unsigned core)
     if (edition.before_looping != NULL) {
         edition.before_looping(&boot, core, crew_heap(crew, core));
     }
+    watchdog_start(core);
     for (;;) {
         struct clock now = read_clock();
-        crew_begin_round(crew, core, now);
+        begin_round(core, now);
         sleep_if_idle(core, crew_poll(crew, core), now.now_ms);
     }
 }
@@ -170,12 +191,12 @@ static _Noreturn void serve_on_first_core(void)
         edition.before_looping(&boot, 0, &heap);
     }
     uint64_t upkeep_ms = clock.now_ms + UPKEEP_INTERVAL_MS;
+    watchdog_start(0);
     for (;;) {
-        crew_begin_round(crew, 0, read_clock());
+        begin_round(0, read_clock());
         if (clock.now_ms >= upkeep_ms) {
             upkeep_ms = clock.now_ms + UPKEEP_INTERVAL_MS;
-            entropy_reseed(&devices.entropy);
-            crew_reseed(crew);
+            reseed();
             set_date();
         }
         struct buffer frame;
@@ -186,6 +207,7 @@ static _Noreturn void serve_on_first_core(void)
         if (crew_wants_restart(crew)) {
             platform_reset_after(0);
         }
+        watch_enter(&watches[0], "the devices");
         sleep_if_idle(0, min_of(deadline_ms, devices_poll(&devices)), clock.now_ms);
     }
 }
@@ -194,6 +216,7 @@ static _Noreturn void run_broker(size_t index __attribute__((unused)))
 {
     uint8_t room[LOG_MAX_LINE_SIZE];
     struct writer why = writer_of(BUFFER_OF(room));
+    watches = watchdog_prepare(config, &pool);
     struct crew_machine machine = {
         .heap = &heap,
         .log = &log,
@@ -202,6 +225,7 @@ static _Noreturn void run_broker(size_t index __attribute__((unused)))
         .link = &devices.card.link,
         .count = cores_count(),
         .wake = cores_wake,
+        .watches = watches,
         .fingerprint = configuration.blob.fingerprint,
         .diagnosis = diagnostic_run(&devices, &heap, &clock, read_clock),
     };

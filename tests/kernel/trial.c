@@ -26,7 +26,7 @@ static void assert_kernel_is_unchanged(void)
     bool has_own_registers = get_mark() != TRIAL_PROGRAM_MARK && !rounds_to_zero();
     assert(has_own_registers);
 #ifdef __x86_64__
-    bool has_own_flags = (__builtin_ia32_readeflags_u64() & 0x40700) == 0;
+    bool has_own_flags = (__builtin_ia32_readeflags_u64() & 0x40500) == 0;
     assert(has_own_flags);
 #endif
 }

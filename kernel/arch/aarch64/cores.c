@@ -9,6 +9,7 @@
 #include "kernel/arch/aarch64/registers.h"
 #include "kernel/arch/bare/paging.h"
 #include "kernel/arch/bare/space.h"
+#include "kernel/arch/bare/ticker.h"
 
 static struct station {
     struct launch launch;
@@ -115,7 +116,9 @@ void platform_wake_core(size_t index)
 
 void platform_stop_other_cores(void)
 {
-    survivor = platform_core_index() + 1;
+    ticker_stop();
+    atomic_compare_exchange_strong(&survivor, &(size_t){0}, platform_core_index() + 1);
+    cores_halt_if_stopped();
     for (size_t index = 0; index < PLATFORM_MAX_CORES; index++) {
         gic_wake(index);
     }

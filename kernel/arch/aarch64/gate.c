@@ -10,6 +10,7 @@
 #include "kernel/arch/aarch64/registers.h"
 #include "kernel/arch/aarch64/traps.h"
 #include "kernel/arch/bare/paging.h"
+#include "kernel/arch/bare/ticker.h"
 
 enum {
     VECTOR_USER_SYNCHRONOUS = 8,
@@ -76,6 +77,7 @@ struct user_exit gate_run(struct gate_fault *fault)
 {
     struct user_exit exit = {.stop = USER_PREEMPTED};
     uint64_t end = SYSTEM_READ(cntvct_el0) + SYSTEM_READ(cntfrq_el0) / SLICES_PER_SECOND;
+    ticker_lend_alarm();
     SYSTEM_WRITE(cntv_cval_el0, end);
     unsigned vector;
     do {
@@ -89,6 +91,7 @@ struct user_exit gate_run(struct gate_fault *fault)
             cores_halt_if_stopped();
         }
     } while (vector == VECTOR_USER_INTERRUPT && SYSTEM_READ(cntvct_el0) < end);
+    ticker_go_on();
 
     if (vector == VECTOR_USER_SYNCHRONOUS && traps_class(frame) == CLASS_CALL) {
         exit.stop = USER_CALLED;

@@ -55,12 +55,17 @@ enum {
     FIRST_SHARED_INTERRUPT = 32,
     FIRST_SPECIAL_INTERRUPT = 1020,
     NO_INTERRUPT = 1023,
+
+    /* Lower is more urgent, and a mask lets in what is below it. its.c has the middle one too. */
+    NO_PRIORITIES = 0,
+    TIMER_PRIORITY = 0x40,
+    MIDDLE_PRIORITY = 0x80,
     ALL_PRIORITIES = 0xf0,
+
     MAX_DISMISSALS = 64, /* so that a device cannot hold the core */
     MAX_POLLS = 1000000
 };
 
-static const uint32_t middle_priorities = 0x80808080;
 static const uint32_t control_is_busy = 1U << 31;
 
 static const struct board_gic *const board = &firmware.board.gic;
@@ -88,17 +93,17 @@ static void disable_word(volatile uint8_t *frame, size_t word)
     }
 }
 
-static void enable(volatile uint8_t *frame, size_t interrupt)
+static void enable(volatile uint8_t *frame, size_t interrupt, uint8_t priority)
 {
-    device_write32(frame + PRIORITY + align_down(interrupt, 4), middle_priorities);
+    device_write32(frame + PRIORITY + align_down(interrupt, 4), priority * 0x01010101U);
     device_write32(frame + ENABLE + interrupt / 32 * 4, 1U << interrupt % 32);
 }
 
 static void enable_own(volatile uint8_t *frame)
 {
     disable_word(frame, 0);
-    enable(frame, INTERRUPT_WAKE);
-    enable(frame, firmware.board.timer_interrupt);
+    enable(frame, INTERRUPT_WAKE, MIDDLE_PRIORITY);
+    enable(frame, firmware.board.timer_interrupt, TIMER_PRIORITY);
 }
 
 static size_t mapped_size(size_t region)
@@ -165,15 +170,24 @@ bool gic_start_core(void)
     return order != 0;
 }
 
+static void set_mask(uint8_t mask)
+{
+    if (board->version == 2) {
+        device_write32(v2_interface + V2_INTERFACE_MASK, mask);
+    } else {
+        SYSTEM_WRITE(icc_pmr_el1, mask);
+    }
+}
+
+void gic_signal_only_timer(bool is_only)
+{
+    set_mask(is_only ? MIDDLE_PRIORITY : ALL_PRIORITIES);
+}
+
 void gic_stop_core(void)
 {
-    if (atomic_exchange(&wake_orders[platform_core_index()], 0) == 0) {
-        return;
-    }
-    if (board->version == 2) {
-        device_write32(v2_interface + V2_INTERFACE_MASK, 0);
-    } else {
-        SYSTEM_WRITE(icc_pmr_el1, 0);
+    if (atomic_exchange(&wake_orders[platform_core_index()], 0) != 0) {
+        set_mask(NO_PRIORITIES);
     }
 }
 
@@ -193,7 +207,7 @@ static struct platform_message route_from_frame(size_t index)
     } else {
         device_write64(distributor + V3_ROUTE + 8 * interrupt, cpu_affinity());
     }
-    enable(distributor, interrupt);
+    enable(distributor, interrupt, MIDDLE_PRIORITY);
     return (struct platform_message){board->message_frame + MESSAGE_FRAME_DOORBELL, interrupt};
 }
 

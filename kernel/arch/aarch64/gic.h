@@ -1,8 +1,8 @@
 /*
  * The Generic Interrupt Controller, versions 2 and 3 (Arm IHI 0048 and 0069).
  *
- * The kernel keeps interrupts masked for ever. One that is pending still ends a `wfi` or user mode,
- * and is then only dismissed.
+ * Only the timer ever interrupts the kernel. Any other interrupt ends a `wfi` or user mode, which it
+ * does even while it is masked, and is then only dismissed.
  */
 #pragma once
 
@@ -19,5 +19,8 @@ void gic_wake(size_t index);
 
 /* From now on nothing wakes this core. */
 void gic_stop_core(void);
+
+/* While it is set, the others stay pending, and are not dismissed either. */
+void gic_signal_only_timer(bool is_only);
 
 void gic_dismiss_pending(void);

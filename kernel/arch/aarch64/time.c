@@ -1,10 +1,13 @@
-/* The generic timer's virtual count tells the time, the same on all cores, and ends a sleep. */
+/* The generic timer's virtual count tells the time, the same on all cores, and is the alarm. */
 #include "cfgformat/text.h"
 #include "kernel/arch/aarch64/clock.h"
 #include "kernel/arch/aarch64/cores.h"
 #include "kernel/arch/aarch64/gic.h"
 #include "kernel/arch/aarch64/psci.h"
 #include "kernel/arch/aarch64/registers.h"
+#include "kernel/arch/aarch64/traps.h"
+#include "kernel/arch/bare/alarm.h"
+#include "kernel/arch/bare/ticker.h"
 #include "kernel/arch/platform.h"
 
 enum {
@@ -48,23 +51,64 @@ uint64_t platform_ticks(void)
     return elapsed_ticks();
 }
 
+uint64_t alarm_ticks_per_ms(void)
+{
+    return ticks_per_second / MS_PER_SECOND;
+}
+
+void alarm_set(uint64_t ticks)
+{
+    SYSTEM_WRITE(cntv_cval_el0, SYSTEM_READ(cntvct_el0) + ticks);
+    SYSTEM_WRITE(cntv_ctl_el0, TIMER_ON);
+}
+
+void alarm_cancel(void)
+{
+    SYSTEM_WRITE(cntv_ctl_el0, TIMER_OFF);
+}
+
+void alarm_admit(void)
+{
+    gic_signal_only_timer(true);
+    __asm__ volatile("msr daifclr, #2" : : : "memory");
+}
+
+void alarm_shut_out(void)
+{
+    __asm__ volatile("msr daifset, #2" : : : "memory");
+    gic_signal_only_timer(false);
+}
+
+/* The timer's interrupt is a level, which must fall before it is dismissed. */
+static void dismiss_interrupts(void)
+{
+    alarm_cancel();
+    gic_dismiss_pending();
+    cores_halt_if_stopped();
+}
+
+void traps_take_interrupt(void)
+{
+    dismiss_interrupts();
+    ticker_interrupt();
+}
+
 void platform_sleep_until(uint64_t deadline_ms)
 {
     uint64_t now_ms = platform_now_ms();
     if (deadline_ms <= now_ms) {
         return;
     }
-    uint64_t ticks = min_of(deadline_ms - now_ms, MAX_SLEEP_MS) * ticks_per_second / MS_PER_SECOND;
-    SYSTEM_WRITE(cntv_cval_el0, SYSTEM_READ(cntvct_el0) + ticks);
-    SYSTEM_WRITE(cntv_ctl_el0, TIMER_ON);
+    ticker_lend_alarm();
+    alarm_set(min_of(deadline_ms - now_ms, MAX_SLEEP_MS) * ticks_per_second / MS_PER_SECOND);
     __asm__ volatile("dsb sy; wfi" : : : "memory");
-    SYSTEM_WRITE(cntv_ctl_el0, TIMER_OFF);
-    gic_dismiss_pending();
-    cores_halt_if_stopped();
+    dismiss_interrupts();
+    ticker_start_over();
 }
 
 void platform_reset_after(uint64_t delay_ms)
 {
+    ticker_stop();
     if (ticks_per_second != 0) {
         uint64_t deadline_ms = platform_now_ms() + delay_ms;
         while (platform_now_ms() < deadline_ms) {

@@ -42,7 +42,8 @@ struct trap_frame {
     };
 };
 
-/* For vectors.S. */
+/* For vectors.S. The first is in time.c. */
+void traps_take_interrupt(void);
 _Noreturn void traps_report(const struct trap_frame *frame);
 
 static inline unsigned traps_class(const struct trap_frame *frame)

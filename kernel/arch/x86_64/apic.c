@@ -5,6 +5,7 @@
 #include "kernel/arch/platform.h"
 #include "kernel/arch/ranges.h"
 #include "kernel/arch/x86_64/cpu.h"
+#include "kernel/arch/x86_64/segments.h"
 
 enum {
     FEATURE_APIC = 1 << 9,
@@ -38,9 +39,6 @@ enum {
     COMMAND_PENDING = 1 << 12,
     COMMAND_ASSERT = 1 << 14,
     MAX_POLLS = 100000,
-
-    VECTOR_WAKE = 0x40,
-    VECTOR_SPURIOUS = 0xff,
 
     PIC_FIRST_MASK_PORT = 0x21,
     PIC_SECOND_MASK_PORT = 0xa1
@@ -78,7 +76,7 @@ void apic_join(void)
     write_register(REGISTER_LINT0, LOCAL_MASKED);
     write_register(REGISTER_LINT1, LOCAL_NMI);
     write_register(REGISTER_TIMER_DIVIDER, DIVIDE_BY_16);
-    write_register(REGISTER_TIMER, VECTOR_WAKE);
+    write_register(REGISTER_TIMER, VECTOR_TIMER);
 }
 
 bool apic_start(struct writer *why)

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "kernel/arch/bare/ticker.h"
 #include "kernel/arch/x86_64/apic.h"
 #include "kernel/arch/x86_64/cpu.h"
 #include "kernel/arch/x86_64/image.h"
@@ -19,7 +20,8 @@ static struct {
     atomic_bool takes_interrupts;
 } cores[PLATFORM_MAX_CORES];
 
-static atomic_bool is_stopping;
+/* The index of the one core that may go on, plus one; 0 while all may. */
+static atomic_size_t survivor;
 
 /* By APIC ID. entry.S reads the first, and halts a core that has none. */
 uintptr_t cores_arrival_stacks[APIC_ID_LIMIT + 1];
@@ -47,9 +49,7 @@ void cores_arrive(uint32_t apic_id)
     traps_join(core);
     apic_join();
     cores[core->index].takes_interrupts = true;
-    if (is_stopping) {
-        platform_halt();
-    }
+    cores_halt_if_stopped();
     platform_enter_core(core);
 }
 
@@ -90,10 +90,20 @@ void platform_wake_core(size_t index)
     }
 }
 
-/* A core that has no interrupt table yet would reset the machine. It sees the flag instead. */
+void cores_halt_if_stopped(void)
+{
+    size_t chosen = survivor;
+    if (chosen != 0 && chosen != platform_core_index() + 1) {
+        platform_halt();
+    }
+}
+
+/* A core that has no interrupt table yet would reset the machine. It looks for itself instead. */
 void platform_stop_other_cores(void)
 {
-    is_stopping = true;
+    ticker_stop();
+    atomic_compare_exchange_strong(&survivor, &(size_t){0}, platform_core_index() + 1);
+    cores_halt_if_stopped();
     for (size_t index = 0; index < COUNT_OF(cores); index++) {
         if (cores[index].takes_interrupts && index != platform_core_index()) {
             apic_stop_other(cores[index].apic_id);

@@ -16,7 +16,10 @@ enum {
 
     TYPE_INTERRUPT_GATE = 0x8e,
     TYPE_TASK_STATE = 0x89,
-    FAULT_STACK = 1 /* in the interrupt stack table */
+
+    /* In the interrupt stack table. */
+    FAULT_STACK = 1,
+    INTERRUPT_STACK = 2
 };
 
 /* "64-Bit Mode IDT". */

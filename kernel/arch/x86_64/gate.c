@@ -4,7 +4,9 @@
 #include <assert.h>
 
 #include "kernel/arch/bare/paging.h"
+#include "kernel/arch/bare/ticker.h"
 #include "kernel/arch/x86_64/apic.h"
+#include "kernel/arch/x86_64/cores.h"
 #include "kernel/arch/x86_64/cpu.h"
 #include "kernel/arch/x86_64/descriptors.h"
 #include "kernel/arch/x86_64/gate_crossing.h"
@@ -115,6 +117,7 @@ static void describe(unsigned exception, struct gate_fault *fault)
     fault->name = traps_name(exception);
     fault->instruction = frame->rip;
     if (exception == EXCEPTION_NON_MASKABLE_INTERRUPT || exception == EXCEPTION_MACHINE_CHECK) {
+        cores_halt_if_stopped();
         kernel_fault(&(struct platform_fault){.name = fault->name}); /* not the program's doing */
     }
     if (exception == EXCEPTION_PAGE_FAULT) {
@@ -129,16 +132,17 @@ struct user_exit gate_run(struct gate_fault *fault)
     struct user_exit exit = {.stop = USER_PREEMPTED};
     unsigned reason = GATE_INTERRUPT;
     uint32_t ticks = time_apic_ticks_per_ms();
+    ticker_lend_alarm();
     while (reason == GATE_INTERRUPT && ticks > 0) {
         apic_set_timer(ticks);
-        apic_end_interrupt();
         reason = gate_cross(gate, &user_vectors, &clean_vectors, cpu_has_xsave());
         if (reason == GATE_INTERRUPT) {
+            apic_end_interrupt();
             exit.took_interrupt = true;
             ticks = min_of(ticks - 1, apic_timer_left());
         }
     }
-    apic_set_timer(0);
+    ticker_go_on();
     if (reason == GATE_CALL) {
         return (struct user_exit){
             USER_CALLED, exit.took_interrupt, {frame->rdi, frame->rsi, frame->rdx, frame->rcx}};

@@ -1,12 +1,15 @@
-/* The time stamp counter tells the time, and the APIC's timer ends a sleep. */
+/* The time stamp counter tells the time, and the APIC's timer is the alarm. */
 #include "kernel/arch/x86_64/time.h"
 
 #include "cfgformat/text.h"
+#include "kernel/arch/bare/alarm.h"
+#include "kernel/arch/bare/ticker.h"
 #include "kernel/arch/platform.h"
 #include "kernel/arch/x86_64/apic.h"
 #include "kernel/arch/x86_64/calibration.h"
 #include "kernel/arch/x86_64/cpu.h"
 #include "kernel/arch/x86_64/memory.h"
+#include "kernel/arch/x86_64/segments.h"
 #include "kernel/arch/x86_64/traps.h"
 
 enum {
@@ -60,6 +63,38 @@ uint32_t time_apic_ticks_per_ms(void)
     return rates.apic_ticks_per_ms;
 }
 
+uint64_t alarm_ticks_per_ms(void)
+{
+    return rates.cpu_ticks_per_ms;
+}
+
+void alarm_set(uint64_t ticks)
+{
+    apic_set_timer(1 + ticks * rates.apic_ticks_per_ms / rates.cpu_ticks_per_ms);
+}
+
+void alarm_cancel(void)
+{
+    apic_set_timer(0);
+}
+
+/* CR8 is the APIC's task priority, by a way that a hypervisor need not trap. */
+void alarm_admit(void)
+{
+    __asm__ volatile("mov %0, %%cr8; sti" : : "r"((uint64_t)VECTOR_WAKE >> 4) : "memory");
+}
+
+void alarm_shut_out(void)
+{
+    __asm__ volatile("cli; mov %0, %%cr8" : : "r"((uint64_t)0) : "memory");
+}
+
+void time_take_interrupt(void)
+{
+    apic_end_interrupt();
+    ticker_interrupt();
+}
+
 void platform_sleep_until(uint64_t deadline_ms)
 {
     uint64_t now_ms = platform_now_ms();
@@ -67,14 +102,16 @@ void platform_sleep_until(uint64_t deadline_ms)
         return;
     }
     uint64_t longest_ms = UINT32_MAX / rates.apic_ticks_per_ms;
+    ticker_lend_alarm();
     apic_set_timer(min_of(deadline_ms - now_ms, longest_ms) * rates.apic_ticks_per_ms);
+    traps_halt_once();
     apic_end_interrupt();
-    /* sti takes effect one instruction late, so an interrupt that is waiting ends the halt. */
-    __asm__ volatile("sti; hlt; cli" : : : "memory");
+    ticker_start_over();
 }
 
 void platform_reset_after(uint64_t delay_ms)
 {
+    ticker_stop();
     if (!started) {
         platform_halt();
     }

@@ -4,3 +4,6 @@
 #include <stdint.h>
 
 uint32_t time_apic_ticks_per_ms(void);
+
+/* For vectors.S: the APIC's timer has interrupted the kernel's work. */
+void time_take_interrupt(void);

@@ -3,13 +3,17 @@
 #include <assert.h>
 
 #include "kernel/arch/bare/space.h"
+#include "kernel/arch/x86_64/cores.h"
 #include "kernel/arch/x86_64/descriptors.h"
 #include "kernel/arch/x86_64/image.h"
 #include "kernel/arch/x86_64/mmu.h"
 
 enum {
     EXCEPTION_STUB_SIZE = 16,
-    EXCEPTION_INVALID_INSTRUCTION = 6
+    EXCEPTION_INVALID_INSTRUCTION = 6,
+
+    /* The top of the fault stack is left to interrupts, since the report of a fault also halts. */
+    INTERRUPT_FRAME_SIZE = 64
 };
 
 static const char *const register_names[] = {
@@ -31,6 +35,8 @@ struct trap_frame {
 
 extern uint64_t segments[];
 extern const uint8_t vector_wake[];
+extern const uint8_t vector_timer[];
+extern const uint8_t vector_spurious[];
 extern const uint8_t vector_exceptions[];
 
 static_assert(SEGMENTS_SIZE == SEGMENT_FIRST_TASK + PLATFORM_MAX_CORES * SEGMENT_TASK_SIZE, "");
@@ -49,8 +55,10 @@ void traps_start(void)
     for (size_t vector = 0; vector < VECTOR_COUNT; vector++) {
         gates[vector] = vector < EXCEPTION_COUNT
                             ? gate_to(vector_exceptions + vector * EXCEPTION_STUB_SIZE, FAULT_STACK)
-                            : gate_to(vector_wake, 0);
+                            : gate_to(vector_wake, INTERRUPT_STACK);
     }
+    gates[VECTOR_TIMER] = gate_to(vector_timer, INTERRUPT_STACK);
+    gates[VECTOR_SPURIOUS] = gate_to(vector_spurious, INTERRUPT_STACK);
 }
 
 void traps_seal(void)
@@ -60,8 +68,9 @@ void traps_seal(void)
 
 void traps_use_stacks(const struct platform_core *core)
 {
-    task_states[core->index].interrupt_stacks[FAULT_STACK] =
-        (uintptr_t)core->fault_stack.data + core->fault_stack.size;
+    uintptr_t top = (uintptr_t)core->fault_stack.data + core->fault_stack.size;
+    task_states[core->index].interrupt_stacks[INTERRUPT_STACK] = top;
+    task_states[core->index].interrupt_stacks[FAULT_STACK] = top - INTERRUPT_FRAME_SIZE;
     stack_bottoms[core->index] = (uintptr_t)core->stack.data;
 }
 
@@ -143,6 +152,7 @@ static const char *fault_name(const struct trap_frame *frame)
 
 void traps_report(const struct trap_frame *frame)
 {
+    cores_halt_if_stopped();
     struct platform_register registers[COUNT_OF(register_names)];
     for (size_t i = 0; i < COUNT_OF(registers); i++) {
         registers[i] = (struct platform_register){register_names[i], frame->registers[i]};

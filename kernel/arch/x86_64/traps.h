@@ -18,6 +18,9 @@ void traps_use_stacks(const struct platform_core *core);
 
 const char *traps_name(unsigned exception);
 
+/* In vectors.S. It takes exactly one interrupt, and returns with them off. */
+void traps_halt_once(void);
+
 /* Called by vectors.S. */
 _Noreturn void traps_report(const struct trap_frame *frame);
 
