@@ -64,10 +64,15 @@ urmqtt_library(hostile-program FLAVOURS ${KERNEL_FLAVOURS} SOURCES kernel/progra
 foreach(flavour IN LISTS KERNEL_FLAVOURS)
     urmqtt_kernel(test-kernel ${flavour}
         "kernel/disks.c;kernel/edition.c;kernel/faults.c;kernel/trial.c;kernel/${flavour}.c" "")
+    target_sources(test-kernel-${flavour} PRIVATE kernel/dawdler.c)
+    target_link_options(test-kernel-${flavour} PRIVATE LINKER:--wrap=client_receive)
     urmqtt_embed(hostile-program ${flavour} hostile_program)
     target_link_libraries(test-kernel-${flavour} PRIVATE hostile-program-image.${flavour})
     add_dependencies(test-programs test-kernel-${flavour})
 endforeach()
+get_target_property(in_hosted urmqtt-hosted.checked SOURCES)
+add_test_program(urmqtt-hosted.dawdler "kernel/dawdler.c;${in_hosted}")
+target_link_options(urmqtt-hosted.dawdler PRIVATE LINKER:--wrap=client_receive)
 # Pinned to the public key whose seed is all zeros.
 urmqtt_kernel(pinned-kernel x86_64 ../kernel/main/release.c
     3b6a27bcceb6a42d62a3a8d02a6f0d73653215771de243a63ac048a18b59da29)

@@ -181,7 +181,8 @@ bool platform_read_date(struct date *out);
  */
 void platform_sleep_until(uint64_t deadline_ms);
 
-/* From now on this core gets a kernel_tick() whenever it has been awake that long since the last. */
+/* From now on this core gets a kernel_tick() whenever it has been awake that long since the last.
+ */
 void platform_start_ticks(unsigned period_ms);
 
 /* ---- Devices ---- */

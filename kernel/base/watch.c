@@ -74,7 +74,8 @@ static void report(struct watch *watch, struct log *log)
     uint8_t room[MAX_REASON_SIZE];
     struct writer line = writer_of(BUFFER_OF(room));
     write_format(
-        &line, "watchdog: core %u spent over %u ms on %s, and watchdog.handler_budget_ms is %" PRIu64,
+        &line,
+        "watchdog: core %u spent over %u ms on %s, and watchdog.handler_budget_ms is %" PRIu64,
         watch->setting.core, atomic_exchange(&watch->worst_ms, 0), watch->worst_handler,
         config->watchdog_handler_budget_ms);
     if (config->watchdog_action == CONFIG_WATCHDOG_RESET) {

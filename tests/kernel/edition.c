@@ -13,6 +13,8 @@
  *     sandbox            runs a hostile program in the sandbox, on the last core
  *     sandbox leak       shows that program a page of the kernel's
  *     sandbox deep       overflows the stack of the task that would run it
+ *
+ * It also takes the orders of dawdler.c from its clients.
  */
 #include "kernel/main/edition.h"
 

@@ -1,8 +1,8 @@
 /*
  * The Generic Interrupt Controller, versions 2 and 3 (Arm IHI 0048 and 0069).
  *
- * Only the timer ever interrupts the kernel. Any other interrupt ends a `wfi` or user mode, which it
- * does even while it is masked, and is then only dismissed.
+ * Only the timer ever interrupts the kernel. Any other interrupt ends a `wfi` or user mode, which
+ * it does even while it is masked, and is then only dismissed.
  */
 #pragma once
 
