@@ -4,6 +4,7 @@ import contextlib
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -31,9 +32,17 @@ plaintext.auth = "anonymous"
 watchdog.handler_budget_ms = {BUDGET_MS}
 """
 OVERRUN = (
-    rf"watchdog: core \d spent over \d+ ms on a client's input, "
+    r"watchdog: core \d spent over \d+ ms on a client's input, "
     rf"and watchdog.handler_budget_ms is {BUDGET_MS}; "
 )
+
+
+def children_of(parent):
+    count = 0
+    for status in Path("/proc").glob("[0-9]*/status"):
+        with contextlib.suppress(OSError):  # it has ended meanwhile
+            count += f"\nPPid:\t{parent}\n".encode() in status.read_bytes()
+    return count
 
 
 class Booted:
@@ -57,24 +66,32 @@ class Process:
     def expect_reset(self):
         self.wait_for("(?s); restarting$.*^URMQTT READY$")
         join(self, "afterwards").close()
+        assert children_of(self.process.pid) == 1, "the old sandbox is left"
 
 
 @contextlib.contextmanager
-def started(folder, kind, action, cores, gic=3):
+def started(folder, kind, action, cores, gic=3, words="none"):
     site = Site(folder)
     settings = f'{SETTINGS}watchdog.action = "{action}"\n{STATIC_NETWORK}'
     options = {"address": f"{ADDRESS}/24", "guest_port": 1883, "memory_mb": 128}
     if kind == "hosted":
         image, program = site.pack(settings), BIN / "urmqtt-hosted.dawdler"
-        with Namespace() as inside, Hosted(inside, image, cores=cores, program=program) as hosted:
+        disk = folder / "disk"
+        with disk.open("wb") as zeros:
+            zeros.truncate(1 << 30)
+        with (
+            Namespace() as inside,
+            Hosted(inside, image, cores=cores, program=program, disk=disk) as hosted,
+        ):
             yield Process(hosted)
     elif kind == "x86_64":
-        extra = ["-initrd", site.slot_of(site.pack(settings)), "-smp", str(cores)]
+        slot = site.slot_of(site.pack(settings))
+        extra = ["-initrd", slot, "-smp", str(cores), "-append", words]
         with Guest(X86_64_KERNEL, medium="kernel", extra=extra, **options) as guest:
             yield Booted(guest)
     else:
-        template = master(folder / "test.iso", KERNEL, "--aarch64-kernel", AARCH64_KERNEL)
-        image = site.pack(settings, template=template)
+        kernel = ["--aarch64-kernel", AARCH64_KERNEL, "--cmdline", words]
+        image = site.pack(settings, template=master(folder / "test.iso", KERNEL, *kernel))
         with virt(image, f"gic-version={gic}", cores, **options) as guest:
             yield Booted(guest)
 
@@ -149,7 +166,10 @@ def drop_and_then_freeze(folder, kind):
 
 
 def reset(folder, kind):
-    with started(folder, kind, "reset", cores=2) as machine:
+    """In a guest, a program loops in the sandbox all the while, which is no overrun."""
+    with started(folder, kind, "reset", cores=2, words="sandbox") as machine:
+        if kind != "hosted":
+            machine.wait_for("left to loop-for-ever")
         client = join(machine, "slow")
         survive_stall(machine, client)
         dawdle(machine, client)

@@ -17,8 +17,8 @@ traps_halt_once:
     ret
 
 /*
- * This one can only arrive in that halt. Returning with interrupts off makes it exactly one for each
- * halt, and touches no register, so there is none to save.
+ * This one can only arrive in that halt. Returning with interrupts off makes it exactly one for
+ * each halt, and touches no register, so there is none to save.
  */
     .globl vector_wake, vector_spurious
 vector_wake:
