@@ -69,6 +69,9 @@ void image_write_menu_choice(struct writer *out, const struct config *config, si
     if (config->storage_mode == CONFIG_STORAGE_RAM) {
         write_string(out, "storage=ram\n");
     }
+    if (config->storage_diagnostic) {
+        write_string(out, "diagnostic=on\n");
+    }
     write_repeated(out, '#', end - min_of(end, out->size));
 }
 

@@ -15,6 +15,7 @@ urmqtt_library(access SOURCES access/*.c USES crypto)
 urmqtt_library(broker SOURCES broker/*.c USES mqtt access)
 urmqtt_library(database-program SOURCES database/*.c USES broker sqlite)
 urmqtt_library(store SOURCES store/*.c USES broker)
+urmqtt_library(diagnosis SOURCES diagnosis/*.c USES store)
 urmqtt_library(ops SOURCES ops/*.c USES store net tls)
 urmqtt_library(core SOURCES main/configuration.c main/connection.c main/core.c
     main/crew.c main/hub.c main/spoke.c USES ops)
@@ -26,3 +27,9 @@ urmqtt_library(database-in-process FLAVOURS ${HOSTED_FLAVOURS} SOURCES database/
 urmqtt_program(urmqtt-hosted SOURCES main/hosted*.c sandbox/process_*.c
     USES core hosted database-program)
 install(TARGETS urmqtt-hosted.host DESTINATION bin)
+
+# urmqtt-config, which is defined later, draws a report with the kernel's own code.
+foreach(flavour IN LISTS HOSTED_FLAVOURS)
+    cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [[${PROJECT_SOURCE_DIR}]]
+        CALL target_link_libraries urmqtt-config.${flavour} PRIVATE diagnosis.${flavour})")
+endforeach()

@@ -26,7 +26,8 @@ foreach(flavour IN LISTS KERNEL_FLAVOURS)
     add_library(machine.${flavour} OBJECT EXCLUDE_FROM_ALL ${sources} ${main})
     urmqtt_embed(database-program ${flavour} database_program)
     target_link_libraries(machine.${flavour}
-        PUBLIC arch.${flavour} drivers.${flavour} core.${flavour} database-program-image.${flavour})
+        PUBLIC arch.${flavour} drivers.${flavour} core.${flavour} diagnosis.${flavour}
+        database-program-image.${flavour})
     urmqtt_own_source(machine.${flavour} ${flavour})
 endforeach()
 

@@ -110,12 +110,20 @@ bool virtio_gpu_poll(struct virtio_gpu *gpu, backlog_reader *read_log)
     while (lines < SCREEN_MAX_ROWS && draw_line(gpu, read_log)) {
         lines++;
     }
-    if (lines > 0) {
+    bool has_news = lines > 0 || gpu->is_stale;
+    gpu->is_stale = false;
+    if (has_news) {
         static const uint32_t transfer[] = {0, 0, WIDTH, HEIGHT, 0, 0, RESOURCE, 0};
         static const uint32_t flush[] = {0, 0, WIDTH, HEIGHT, RESOURCE, 0};
         send(gpu, TRANSFER_TO_HOST, BYTES_OF(transfer));
         send(gpu, FLUSH_RESOURCE, BYTES_OF(flush));
         virtio_flush(&gpu->commands);
     }
-    return lines == 0;
+    return !has_news;
+}
+
+void virtio_gpu_draw(struct virtio_gpu *gpu, const struct picture *picture)
+{
+    screen_show_picture(&gpu->screen, picture);
+    gpu->is_stale = true;
 }

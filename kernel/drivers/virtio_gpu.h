@@ -11,6 +11,7 @@ struct virtio_gpu {
     struct screen screen;
     uint64_t position; /* in the log */
     unsigned unanswered;
+    bool is_stale; /* the screen has changed since the device last got it */
 };
 
 bool virtio_gpu_start(struct virtio_gpu *gpu, const struct pci_function *function,
@@ -19,3 +20,6 @@ bool virtio_gpu_start(struct virtio_gpu *gpu, const struct pci_function *functio
 /* Draws the new lines, unless the device is still busy with the last. True once it shows them all.
  */
 bool virtio_gpu_poll(struct virtio_gpu *gpu, backlog_reader *read_log);
+
+/* The next poll shows it. */
+void virtio_gpu_draw(struct virtio_gpu *gpu, const struct picture *picture);

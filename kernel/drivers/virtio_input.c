@@ -48,16 +48,36 @@ bool virtio_input_start(struct virtio_input *input, const struct pci_function *f
     return true;
 }
 
-bool virtio_input_poll(struct virtio_input *input)
+/* The device does not learn of the buffer before the next flush. */
+static bool take_key(struct virtio_input *input, uint8_t *key)
 {
-    bool was_pressed = false;
+    *key = 0;
     struct virtqueue_reply reply;
-    while (virtqueue_collect(&input->events.ring, &reply)) {
+    while (*key == 0 && virtqueue_collect(&input->events.ring, &reply)) {
         struct reader event = reader_of(bytes_of_buffer(reply.written));
         uint16_t type = read_le16(&event);
         uint16_t code = read_le16(&event);
-        was_pressed |= type == EVENT_KEY && code == KEY_ENTER && read_le32(&event) == KEY_PRESSED;
+        uint32_t value = read_le32(&event);
+        if (type == EVENT_KEY && value <= KEY_PRESSED) {
+            *key = keyboard_type(&input->keyboard, code, value == KEY_PRESSED);
+        }
         virtqueue_offer(&input->events.ring, reply.id, EVENT_SIZE);
+    }
+    return *key != 0;
+}
+
+bool virtio_input_read(struct virtio_input *input, uint8_t *key)
+{
+    bool has_key = take_key(input, key);
+    virtio_flush(&input->events);
+    return has_key;
+}
+
+bool virtio_input_poll(struct virtio_input *input)
+{
+    bool was_pressed = false;
+    for (uint8_t key; take_key(input, &key);) {
+        was_pressed |= key == '\r';
     }
     virtio_flush(&input->events);
     return was_pressed;

@@ -41,7 +41,7 @@ static int read_key(const struct startup *startup, uint64_t deadline_ms)
         uint8_t key;
         wait(session, min_of(deadline_ms, session->clock->now_ms + KEY_POLL_INTERVAL_MS));
         if (console_read_key(&key)) {
-            return key;
+            return key >= 'A' && key <= 'Z' ? key - 'A' + 'a' : key; /* Caps Lock may be on */
         }
     }
     return STARTUP_NO_KEY;

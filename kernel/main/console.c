@@ -16,6 +16,7 @@ enum {
 static struct serial serial;
 static struct pl011 pl011;
 static struct screen screen;
+static struct keyboard keyboard;
 static struct backlog backlog;
 static void (*show_last_words)(void);
 
@@ -35,12 +36,21 @@ void console_start_the_rest(const struct platform_boot *boot)
     screen_start(&screen, &boot->screen);
 }
 
+void console_write_serial(struct bytes text)
+{
+    serial_write(&serial, text);
+    pl011_write(&pl011, text);
+}
+
+void console_show_picture(const struct picture *picture)
+{
+    screen_show_picture(&screen, picture);
+}
+
 void console_write_line(struct log *log __attribute__((unused)), struct bytes line)
 {
-    serial_write(&serial, line);
-    serial_write(&serial, BYTES("\r\n"));
-    pl011_write(&pl011, line);
-    pl011_write(&pl011, BYTES("\r\n"));
+    console_write_serial(line);
+    console_write_serial(BYTES("\r\n"));
     screen_write_line(&screen, line);
     backlog_add_line(&backlog, line);
 }
@@ -52,7 +62,7 @@ size_t console_read(uint64_t *position, struct buffer out)
 
 bool console_read_key(uint8_t *key)
 {
-    return serial_read(&serial, key) || pl011_read(&pl011, key) || keyboard_read(key);
+    return serial_read(&serial, key) || pl011_read(&pl011, key) || keyboard_read(&keyboard, key);
 }
 
 void console_set_last_words(void (*show)(void))

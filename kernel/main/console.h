@@ -3,6 +3,7 @@
 
 #include "kernel/arch/platform.h"
 #include "kernel/base/log.h"
+#include "kernel/base/picture.h"
 
 void console_start_serial(void);
 
@@ -11,6 +12,12 @@ void console_start_the_rest(const struct platform_boot *boot);
 
 /* A sink for struct log. */
 void console_write_line(struct log *log, struct bytes line);
+
+/* As it is, and to nothing but the serial port. */
+void console_write_serial(struct bytes text);
+
+/* See screen_show_picture(). */
+void console_show_picture(const struct picture *picture);
 
 /* The lines so far, as backlog_read() gives them, for devices that the loop brings up to date. */
 size_t console_read(uint64_t *position, struct buffer out);

@@ -1,6 +1,7 @@
 #include "kernel/main/devices.h"
 
 #include "kernel/main/console.h"
+#include "kernel/main/diagnostic.h"
 #include "kernel/main/edition.h"
 #include "kernel/main/extras.h"
 #include "kernel/main/unsupported.h"
@@ -39,6 +40,22 @@ static bool start_card(struct devices *devices, struct writer *why)
     return true;
 }
 
+/* A machine whose card is not supported is just the one that someone wants to look at. */
+static bool start_network(struct devices *devices, struct writer *why)
+{
+    if (!diagnostic_only_measures(devices->boot)) {
+        devices->has_card = start_card(devices, why);
+        return devices->has_card;
+    }
+    uint8_t room[LOG_MAX_LINE_SIZE];
+    struct writer trouble = writer_of(BUFFER_OF(room));
+    devices->has_card = start_card(devices, &trouble);
+    if (!devices->has_card) {
+        log_announce(devices->log, "diagnostic: %.*s", BYTES_ARG(writer_bytes(&trouble)));
+    }
+    return true;
+}
+
 static bool start_entropy(struct devices *devices, struct writer *why)
 {
     bool may_use_jitter = devices->config->entropy_fallback == CONFIG_FALLBACK_JITTER;
@@ -64,12 +81,14 @@ static void start_disks(struct devices *devices)
 bool devices_start(struct devices *devices, const struct platform_boot *boot,
                    const struct config *config, struct log *log, struct writer *why)
 {
-    static bool (*const steps[])(struct devices *, struct writer *) = {start_card, start_entropy};
+    static bool (*const steps[])(struct devices *, struct writer *) = {start_network,
+                                                                       start_entropy};
     static struct config defaults;
     config_set_defaults(&defaults);
     devices->boot = boot;
     devices->config = config != NULL ? config : &defaults;
     devices->log = log;
+    devices->ram_at_start = platform_ram_left();
     pci_scan(&devices->pci);
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         size_t size_so_far = why->size;

@@ -10,10 +10,12 @@ struct devices {
     const struct platform_boot *boot;
     const struct config *config;
     struct log *log;
+    uint64_t ram_at_start; /* what was free before any driver took some */
     struct pci pci;
     struct entropy entropy;
     struct disks disks;
     struct virtio_net card;
+    bool has_card;        /* only the diagnostic entry goes on without */
     uint16_t frames_seen; /* for a card that must be polled */
     uint64_t last_frame_ms;
 };

@@ -4,6 +4,12 @@
 #include "kernel/base/heap.h"
 #include "kernel/main/devices.h"
 
-/* Gives the report of diag-serve, which lasts for ever. It is empty for the entries that serve. */
+/* Whether the loader chose the entry that measures, and never serves. */
+bool diagnostic_only_measures(const struct platform_boot *boot);
+
+/*
+ * Gives the report of diag-serve, which lasts for ever. It is empty for the entries that only
+ * serve, and the one that only measures halts instead of returning.
+ */
 struct bytes diagnostic_run(struct devices *devices, struct heap *heap, struct clock *clock,
                             struct clock (*read_clock)(void));

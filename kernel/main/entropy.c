@@ -2,7 +2,6 @@
 
 enum {
     DEVICE_TIMEOUT_MS = 5000,
-    MAX_NAMES_SIZE = 64,
     MIN_DIFFERENT_BYTES = CSPRNG_SEED_SIZE / 2, /* a sound seed has fewer once in over 2^50 */
 
     /* Less work than this mostly takes the same time again on an idle processor. */
@@ -59,7 +58,7 @@ static bool gather(struct entropy *entropy)
 /* Logs the sources that gave a whole seed, and is true if there was one. */
 static bool mix_sources(struct entropy *entropy, enum log_level level, const char *verb)
 {
-    uint8_t names_room[MAX_NAMES_SIZE];
+    uint8_t names_room[ENTROPY_MAX_NAMES_SIZE - 1];
     struct writer names = writer_of(BUFFER_OF(names_room));
     if (gather(entropy)) {
         take_seed(entropy, BUFFER_OF(entropy->gathered_room), "virtio-rng", &names);
@@ -77,6 +76,9 @@ static bool mix_sources(struct entropy *entropy, enum log_level level, const cha
     if (names.size > 0) {
         log_write(entropy->log, level, "entropy: %s from %.*s", verb,
                   BYTES_ARG(writer_bytes(&names)));
+    }
+    if (entropy->sources[0] == '\0') {
+        bytes_copy(entropy->sources, writer_bytes(&names));
     }
     return names.size > 0;
 }
@@ -118,6 +120,7 @@ static bool fall_back(struct entropy *entropy, struct writer *why)
                           entropy->jitter.failure, advice);
         }
     }
+    bytes_copy(entropy->sources, BYTES("CPU jitter"));
     log_announce(entropy->log, "entropy: seeded from CPU jitter alone; %s", advice);
     return true;
 }

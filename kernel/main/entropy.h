@@ -5,6 +5,10 @@
 #include "kernel/crypto/jitter.h"
 #include "kernel/drivers/virtio_rng.h"
 
+enum {
+    ENTROPY_MAX_NAMES_SIZE = 64
+};
+
 struct entropy {
     struct csprng random;
     struct log *log;
@@ -15,6 +19,7 @@ struct entropy {
     struct buffer firmware_seed; /* empty once it is used */
     bool may_use_jitter;
     struct jitter jitter;
+    char sources[ENTROPY_MAX_NAMES_SIZE]; /* of the first seed, as in "virtio-rng and RDSEED" */
 };
 
 /* Seeds the generator and logs from what. False if no source gave a whole seed. */

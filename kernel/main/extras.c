@@ -12,7 +12,7 @@
 enum {
     POLL_INTERVAL_MS = 100, /* for one without interrupts */
     STATUS_INTERVAL_MS = 1000,
-    LAST_WORDS_TIMEOUT_MS = 5000,
+    SHOW_TIMEOUT_MS = 5000,
     BALLOON_RESERVE_FACTOR = 4 /* of memory.min_free_mb */
 };
 
@@ -110,9 +110,9 @@ static const struct extra {
 
 static bool is_running[COUNT_OF(extras)];
 
-static void show_last_words(void)
+void extras_show_log(void)
 {
-    uint64_t deadline_ms = platform_now_ms() + LAST_WORDS_TIMEOUT_MS;
+    uint64_t deadline_ms = platform_now_ms() + SHOW_TIMEOUT_MS;
     for (bool is_done = false; !is_done && platform_now_ms() < deadline_ms;) {
         is_done = true;
         for (size_t i = 0; i < COUNT_OF(extras); i++) {
@@ -121,6 +121,29 @@ static void show_last_words(void)
             }
         }
     }
+}
+
+static bool is_in_use(const struct virtio *device)
+{
+    for (size_t i = 0; i < COUNT_OF(extras); i++) {
+        if (extras[i].device == device && is_running[i]) {
+            return virtio_fault(device) == NULL;
+        }
+    }
+    return false;
+}
+
+void extras_show_picture(const struct picture *picture)
+{
+    if (is_in_use(&state.gpu.device)) {
+        virtio_gpu_draw(&state.gpu, picture);
+    }
+    extras_show_log();
+}
+
+bool extras_read_key(uint8_t *key)
+{
+    return is_in_use(&state.input.device) && virtio_input_read(&state.input, key);
 }
 
 /* A BIOS loader reports a text screen even on a machine that has no VGA card. */
@@ -184,7 +207,7 @@ void extras_start(const struct pci *pci, const struct platform_screen *screen,
 {
     state.config = config;
     state.log = log;
-    console_set_last_words(show_last_words);
+    console_set_last_words(extras_show_log);
     for (size_t i = 0; i < COUNT_OF(extras); i++) {
         uint64_t choice = config_get(config, extras[i].key).number;
         bool is_needless = extras[i].type == VIRTIO_GPU && choice == CONFIG_DEVICE_AUTO &&

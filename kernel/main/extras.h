@@ -6,6 +6,7 @@
 
 #include "cfgformat/schema.h"
 #include "kernel/base/log.h"
+#include "kernel/base/picture.h"
 #include "kernel/drivers/pci.h"
 
 struct pool;
@@ -19,3 +20,12 @@ void extras_lend_pool(struct pool *pool);
 
 /* As devices_poll(). */
 uint64_t extras_poll(void);
+
+/* ---- For while no loop polls. The first two return once the devices show it, or after 5 s. ----
+ */
+
+void extras_show_log(void);
+void extras_show_picture(const struct picture *picture);
+
+/* False if none has been pressed on a virtio keyboard. */
+bool extras_read_key(uint8_t *key);

@@ -1,6 +1,7 @@
 #include "kernel/store/gpt.h"
 
 #include "cfgformat/reader.h"
+#include "kernel/store/crc32.h"
 #include "kernel/store/disk_io.h"
 
 #define SIGNATURE "EFI PART"
@@ -41,22 +42,6 @@ struct header {
     uint32_t array_crc;
 };
 
-/* The CRC of IEEE 802.3. Tables are small and seldom read, so it goes by half bytes. */
-static uint32_t crc32(uint32_t so_far, struct bytes data)
-{
-    static const uint32_t of_nibble[] = {0x00000000, 0x1db71064, 0x3b6e20c8, 0x26d930ac,
-                                         0x76dc4190, 0x6b6b51f4, 0x4db26158, 0x5005713c,
-                                         0xedb88320, 0xf00f9344, 0xd6d6a3e8, 0xcb61b38c,
-                                         0x9b64c2b0, 0x86d3d2d4, 0xa00ae278, 0xbdbdf21c};
-    uint32_t crc = ~so_far;
-    for (size_t i = 0; i < data.size; i++) {
-        crc ^= data.data[i];
-        crc = crc >> 4 ^ of_nibble[crc & 0xf];
-        crc = crc >> 4 ^ of_nibble[crc & 0xf];
-    }
-    return ~crc;
-}
-
 static uint64_t last_sector(const struct disk *disk)
 {
     return disk->geometry.size / SECTOR - 1;
@@ -84,7 +69,7 @@ static bool parse_header(uint8_t sector[SECTOR], struct header *out)
                             out->first_usable <= out->last_usable &&
                             out->last_usable <= MAX_SECTOR);
     store_le(sector + HEADER_CRC_OFFSET, 4, 0);
-    return reader_ok(&in) && crc32(0, bytes_at(sector, size)) == crc;
+    return reader_ok(&in) && crc32_ieee(0, bytes_at(sector, size)) == crc;
 }
 
 static bool parse_entry(struct reader *in, const struct header *header, struct gpt_partition *out)
@@ -140,7 +125,7 @@ static enum gpt_outcome read_copy(struct disk *disk, uint64_t at, struct header 
         if (!disk->read(disk, header->array * SECTOR + first * ENTRY_SIZE, BUFFER_OF(chunk))) {
             return GPT_DISK_FAILED;
         }
-        crc = crc32(crc, BYTES_OF(chunk));
+        crc = crc32_ieee(crc, BYTES_OF(chunk));
         struct reader in = reader_of(BYTES_OF(chunk));
         for (size_t i = first; reader_more(&in); i++) {
             struct gpt_partition unkept;
@@ -181,6 +166,22 @@ static void protect(const struct disk *disk, uint8_t mbr[SECTOR])
     write_le16(&out, MBR_SIGNATURE);
 }
 
+static bool is_protective(const uint8_t mbr[SECTOR])
+{
+    return load_le(mbr + SECTOR - 2, 2) == MBR_SIGNATURE &&
+           mbr[MBR_RECORDS_OFFSET + MBR_TYPE] == TYPE_PROTECTIVE &&
+           !gpt_mbr_has_partitions(bytes_at(mbr, SECTOR));
+}
+
+/* Both give the same space to partitions, and neither lies in it. */
+static bool agree_on_space(const struct header *primary, const struct header *backup)
+{
+    return primary->first_usable == backup->first_usable &&
+           primary->last_usable == backup->last_usable &&
+           primary->array + ARRAY_SECTORS <= primary->first_usable &&
+           backup->last_usable < backup->array && backup->array + ARRAY_SECTORS <= backup->own;
+}
+
 enum gpt_outcome gpt_read(struct disk *disk, struct gpt *out)
 {
     struct header header;
@@ -199,9 +200,14 @@ enum gpt_outcome gpt_read(struct disk *disk, struct gpt *out)
     memcpy(wanted, mbr, SECTOR);
     protect(disk, wanted);
     struct header backup;
-    out->is_tidy = header.own == PRIMARY_SECTOR && header.other == last_sector(disk) &&
-                   read_copy(disk, header.other, &backup, NULL) == GPT_FOUND &&
-                   backup.array_crc == header.array_crc && memcmp(mbr, wanted, SECTOR) == 0;
+    bool has_twin = header.own == PRIMARY_SECTOR &&
+                    read_copy(disk, header.other, &backup, NULL) == GPT_FOUND &&
+                    backup.array_crc == header.array_crc;
+    out->is_tidy =
+        has_twin && header.other == last_sector(disk) && memcmp(mbr, wanted, SECTOR) == 0;
+    out->is_beyond_doubt = has_twin && agree_on_space(&header, &backup) && is_protective(mbr);
+    out->usable_end = (header.last_usable + 1) * SECTOR;
+    out->end = out->is_beyond_doubt ? (backup.own + 1) * SECTOR : 0;
     return GPT_FOUND;
 }
 
@@ -236,7 +242,7 @@ static bool commit_header(struct disk *disk, const struct header *header)
     write_le32(&out, GPT_ENTRIES);
     write_le32(&out, ENTRY_SIZE);
     write_le32(&out, header->array_crc);
-    store_le(sector + HEADER_CRC_OFFSET, 4, crc32(0, writer_bytes(&out)));
+    store_le(sector + HEADER_CRC_OFFSET, 4, crc32_ieee(0, writer_bytes(&out)));
     return disk_commit(disk, header->own * SECTOR, BYTES_OF(sector));
 }
 
@@ -257,7 +263,7 @@ static bool write_copy(struct disk *disk, const struct gpt *table, bool is_prima
         for (size_t i = first; i < first + CHUNK_ENTRIES; i++) {
             write_entry(&out, &table->partitions[i]);
         }
-        header.array_crc = crc32(header.array_crc, BYTES_OF(chunk));
+        header.array_crc = crc32_ieee(header.array_crc, BYTES_OF(chunk));
         if (!disk->write(disk, header.array * SECTOR + first * ENTRY_SIZE, BYTES_OF(chunk))) {
             return false;
         }

@@ -25,7 +25,12 @@ struct gpt {
     uint8_t guid[GUID_SIZE];
     uint64_t first_usable; /* in bytes */
     struct gpt_partition partitions[GPT_ENTRIES];
-    bool is_tidy; /* as read: both copies and the protective MBR agree, and fit the disk's size */
+
+    /* As read. */
+    bool is_tidy;         /* it is as gpt_write() would leave it */
+    bool is_beyond_doubt; /* both copies agree, and the MBR only protects them */
+    uint64_t usable_end;
+    uint64_t end; /* if beyond doubt, of the backup; the disk may have grown since */
 };
 
 enum gpt_outcome {

@@ -21,6 +21,7 @@ KERNEL = [
     "broker",
     "database",
     "store",
+    "diagnosis",
     "ops",
 ]
 ORDER = [

@@ -57,6 +57,7 @@ def test_bios_shows_the_menu_on_both_and_a_serial_key_chooses(patient):
     with Guest(patient, card=None, extra=REBOOTING) as guest:
         guest.wait_for("automatically in 600s")
         assert all(entry in guest.serial for entry in ENTRIES)
+        assert "measure" not in guest.serial
         wait_for_text(guest, *ENTRIES)
         guest.type("r")
         guest.wait_for(r"(?s)in 600s.*GNU GRUB.*in 600s")

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "kernel/drivers/font.h"
+#include "kernel/base/font.h"
 #include "kernel/drivers/screen.h"
 #include "tests/unit/dice.h"
 #include "tests/unit/test.h"
@@ -34,6 +34,9 @@ TEST(a_framebuffer_of_any_shape_shows_the_last_line)
         device.pitch = device.width * device.unit_size + dice_below(&dice, 9);
         device.memory = malloc((size_t)device.pitch * device.height);
         screen_start(&screen, &device);
+        if (round % 5 == 0) {
+            screen_show_picture(&screen, &(struct picture){0});
+        }
         for (int line = 0; line < 70; line++) {
             screen_write_line(&screen, line == 69 ? BYTES("R") : BYTES("ab"));
         }
@@ -58,5 +61,23 @@ TEST(no_two_characters_look_alike)
             }
             assert_true(differ);
         }
+    }
+}
+
+TEST(a_picture_stays_above_the_lines_or_gives_way_to_them)
+{
+    static uint8_t memory[40][PICTURE_COLUMNS][2];
+    static struct picture picture;
+    picture.cells[0][0] = (struct picture_cell){'P', PICTURE_WHITE, PICTURE_DARK_GREEN};
+    for (unsigned rows = PICTURE_ROWS; rows <= 40; rows += 15) {
+        screen_start(&screen, &(struct platform_screen){PLATFORM_SCREEN_TEXT, PICTURE_COLUMNS, rows,
+                                                        2, sizeof memory[0], memory[0][0]});
+        screen_show_picture(&screen, &picture);
+        assert_bytes_equal(BYTES_OF(memory[0][0]), BYTES("P\x2f"));
+        for (int line = 0; line < 50; line++) {
+            screen_write_line(&screen, BYTES("L"));
+        }
+        assert_bytes_equal(BYTES_OF(memory[0][0]), rows == 40 ? BYTES("P\x2f") : BYTES("L\x07"));
+        assert_int_equal(memory[screen.next_row - 1][0][0], 'L');
     }
 }

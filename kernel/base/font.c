@@ -1,4 +1,4 @@
-#include "kernel/drivers/font.h"
+#include "kernel/base/font.h"
 
 enum {
     GLYPHS_PER_STRIP = 12,
