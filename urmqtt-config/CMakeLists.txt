@@ -5,7 +5,8 @@ urmqtt_library(importer FLAVOURS ${HOSTED_FLAVOURS} SOURCES lib/mosquitto/*.c US
 urmqtt_program(urmqtt-config SOURCES cli/*.c USES importer factory ops
     LINKS mosquitto ssl crypto jansson -Wl,--exclude-libs=libfactory.host.a:libfactory.checked.a)
 
-set(shared arguments command completion file_read file_write help main manual passphrase paths)
+set(shared arguments command completion file_read file_write help main manual passphrase paths
+    telemetry_output)
 list(TRANSFORM shared REPLACE ".+" "cli/\\0.c")
 urmqtt_program(urmqtt-disk SOURCES disk/*.c ${shared} USES factory store database-in-process)
 

@@ -47,7 +47,7 @@ struct table_node *table_any(struct table *table, size_t *cursor);
 /*
  * A walk that may be interrupted by any change. It meets once each node that is there throughout.
  * `*cursor` starts at 0, and may be any number. Visits a few nodes, and is false after the last.
- * `visit` may remove its node and no other.
+ * `visit` may remove its node and no other. While it runs, a walk from `*cursor` would begin there.
  */
 typedef void table_visit_fn(void *context, struct table_node *node);
 bool table_scan(struct table *table, uint64_t *cursor, table_visit_fn *visit, void *context);

@@ -86,6 +86,13 @@ void absence_end(struct broker *broker, struct session *session, enum absence_en
     session->absence = NULL;
 }
 
+uint64_t absence_time_left_ms(const struct broker *broker, const struct session *session)
+{
+    const struct absence *absence = session->is_away ? session->absence : NULL;
+    uint64_t now_ms = broker->clock->now_ms;
+    return absence != NULL ? max_of(absence->expires_ms, now_ms) - now_ms : 0;
+}
+
 void absences_run_timers(struct broker *broker)
 {
     uint64_t now_ms = broker->clock->now_ms;

@@ -19,4 +19,7 @@ enum absence_ending {
 /* Does nothing unless the session is away. */
 void absence_end(struct broker *broker, struct session *session, enum absence_ending ending);
 
+/* Until the session expires; 0 unless it is away. */
+uint64_t absence_time_left_ms(const struct broker *broker, const struct session *session);
+
 void absences_run_timers(struct broker *broker);

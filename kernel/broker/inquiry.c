@@ -95,18 +95,25 @@ void inquiry_end(struct broker *broker, struct inquiry *inquiry)
     post_send(broker, inquiry->origin, &inquiry->letter, on_end);
 }
 
+struct writer inquiry_draft_answer(struct broker *broker, struct inquiry *inquiry,
+                                   struct bytes topic, size_t size)
+{
+    struct answer_parcel *parcel = heap_allocate(broker->heap, sizeof *parcel + topic.size + size);
+    if (parcel == NULL) {
+        return writer_counting();
+    }
+    bytes_copy(parcel->text, topic);
+    parcel->publish.topic = bytes_at(parcel->text, topic.size);
+    parcel->publish.payload = bytes_at(parcel->text + topic.size, size);
+    inquiry->answer = parcel;
+    return writer_of((struct buffer){parcel->text + topic.size, size});
+}
+
 void inquiry_answer(struct broker *broker, struct inquiry *inquiry, struct bytes topic,
                     struct bytes payload)
 {
-    struct answer_parcel *parcel =
-        heap_allocate(broker->heap, sizeof *parcel + topic.size + payload.size);
-    if (parcel != NULL) {
-        bytes_copy(parcel->text, topic);
-        bytes_copy(parcel->text + topic.size, payload);
-        parcel->publish.topic = bytes_at(parcel->text, topic.size);
-        parcel->publish.payload = bytes_at(parcel->text + topic.size, payload.size);
-    }
-    inquiry->answer = parcel;
-    inquiry->lacks_memory = parcel == NULL;
+    struct writer answer = inquiry_draft_answer(broker, inquiry, topic, payload.size);
+    write_bytes(&answer, payload);
+    inquiry->lacks_memory = answer.data == NULL;
     inquiry_end(broker, inquiry);
 }

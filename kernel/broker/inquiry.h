@@ -34,3 +34,10 @@ struct inquiry *inquiry_take(struct broker *broker);
 void inquiry_answer(struct broker *broker, struct inquiry *inquiry, struct bytes topic,
                     struct bytes payload);
 void inquiry_end(struct broker *broker, struct inquiry *inquiry);
+
+/*
+ * Room for an answer of exactly `size` bytes, which inquiry_end() on the same core sends. Without
+ * memory it has no data, and the inquiry is as it was.
+ */
+struct writer inquiry_draft_answer(struct broker *broker, struct inquiry *inquiry,
+                                   struct bytes topic, size_t size);

@@ -94,6 +94,14 @@ void outbox_free_if_idle(struct broker *broker, struct session *session)
     }
 }
 
+struct outbox_size outbox_measure(const struct session *session)
+{
+    const struct outbox *outbox = session->outbox;
+    return outbox == NULL ? (struct outbox_size){0}
+                          : (struct outbox_size){outbox->count, outbox->in_flight_count,
+                                                 outbox->bytes + outbox->overflow_bytes};
+}
+
 /* The key of the limit that leaves no room for this message, or NULL. */
 static const struct config_key *exceeded_limit(const struct broker *broker,
                                                const struct outbox *outbox,

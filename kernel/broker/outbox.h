@@ -67,6 +67,14 @@ bool outbox_restore(struct broker *broker, struct session *session,
                     const struct restored_delivery *restored);
 void outbox_finish_restoring(struct broker *broker, struct session *session);
 
+struct outbox_size {
+    size_t waiting; /* without those beyond the limits, whose publishers wait */
+    size_t in_flight;
+    uint64_t bytes; /* of all three */
+};
+
+struct outbox_size outbox_measure(const struct session *session);
+
 /* Whether the message would be within the limits. */
 bool outbox_has_room(const struct broker *broker, const struct session *session,
                      const struct message *message);

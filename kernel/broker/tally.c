@@ -8,6 +8,9 @@ enum {
 
 static const struct rate lines_per_cause = {.count = 20, .period_ms = 10000};
 
+/* Beyond this, a flood costs no formatting. */
+static const struct rate memories_per_cause = {.count = 200, .period_ms = 1000};
+
 static void write_label(struct writer *out, struct label who)
 {
     static const char *const proofs[] = {
@@ -40,19 +43,47 @@ static bool count(struct broker *broker, struct cause *cause)
     return false;
 }
 
+static void remember(struct broker *broker, struct cause *cause, struct label who,
+                     const struct config_key *key, const char *format, va_list arguments)
+{
+    uint64_t now_ms = broker->clock->now_ms;
+    if (budget_spend(&cause->memories, memories_per_cause, now_ms)) {
+        uint8_t room[REFUSAL_MAX_CAUSE_SIZE];
+        struct writer text = writer_of(BUFFER_OF(room));
+        write_format_list(&text, format, arguments);
+        refusals_add(&broker->tally.refusals, &cause->kind, who, key, writer_bytes(&text), now_ms);
+    }
+}
+
+PRINTF_LIKE(3)
+static void remember_tls_failure(struct broker *broker, uint32_t address, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    remember(broker, &broker->tally.tls_failures, (struct label){.address = address}, NULL, format,
+             arguments);
+    va_end(arguments);
+}
+
 void tally_note(struct broker *broker, enum log_level level, struct label who,
                 const struct config_key *key, const char *format, ...)
 {
-    broker->tally.violations += key == NULL && level == LOG_WARNING;
-    if ((key != NULL && !count(broker, &broker->tally.causes[key - config_keys])) ||
-        level > broker->log->level) {
+    struct tally *tally = &broker->tally;
+    struct cause *cause = key != NULL ? &tally->causes[key - config_keys] : &tally->keyless;
+    tally->violations += key == NULL && level == LOG_WARNING;
+    va_list arguments;
+    if (level <= LOG_WARNING) {
+        va_start(arguments, format);
+        remember(broker, cause, who, key, format, arguments);
+        va_end(arguments);
+    }
+    if ((key != NULL && !count(broker, cause)) || level > broker->log->level) {
         return;
     }
     uint8_t room[LOG_MAX_LINE_SIZE];
     struct writer line = writer_of(BUFFER_OF(room));
     write_label(&line, who);
     write_string(&line, ": ");
-    va_list arguments;
     va_start(arguments, format);
     write_format_list(&line, format, arguments);
     va_end(arguments);
@@ -65,6 +96,7 @@ void tally_note(struct broker *broker, enum log_level level, struct label who,
 void tally_tls_failure(struct broker *broker, uint32_t address, const char *outcome,
                        struct bytes why)
 {
+    remember_tls_failure(broker, address, "%s by TLS: %.*s", outcome, BYTES_ARG(why));
     if (count(broker, &broker->tally.tls_failures)) {
         log_warning(broker->log, "tls: " IPV4_FORMAT ": %s: %.*s", IPV4_ARG(address), outcome,
                     BYTES_ARG(why));

@@ -6,9 +6,9 @@
  */
 #pragma once
 
-#include "kernel/access/access.h"
 #include "kernel/base/log.h"
 #include "kernel/base/rate.h"
+#include "kernel/broker/refusals.h"
 
 struct broker;
 
@@ -17,16 +17,12 @@ struct tally {
         uint64_t count;
         uint64_t unlogged;
         struct budget lines;
-    } causes[CONFIG_KEY_COUNT], tls_failures;
-    uint64_t violations;     /* refusals that no key governs, such as of a malformed packet */
-    uint64_t summary_due_ms; /* 0 while none is owed */
-};
-
-/* Whom a line is about: an identity, an address, or both. */
-struct label {
-    struct bytes name;
-    enum proof proof;
-    uint32_t address;
+        struct budget memories;
+        struct refusal_kind kind;
+    } causes[CONFIG_KEY_COUNT], tls_failures, keyless;
+    uint64_t violations;      /* refusals that no key governs, such as of a malformed packet */
+    uint64_t summary_due_ms;  /* 0 while none is owed */
+    struct refusals refusals; /* the warnings, whatever the log's level */
 };
 
 /* With a key, this counts, and the line ends in the key's name. */

@@ -35,6 +35,7 @@ struct journal_reader {
     struct journal *journal;
     int64_t since_ms;
     int64_t until_ms;
+    bool resumes;
     struct journal_losses losses;
     uint64_t reads_left;
     uint64_t search_budget;
@@ -52,10 +53,10 @@ struct journal_reader *journal_reader_open(struct journal *journal, struct journ
     reader->since_ms = query.since_ms;
     reader->until_ms = query.until_ms;
     reader->search_budget = (uint64_t)SEARCHES_OF_ALL_LABELS * journal_slot_count(journal);
-    bool resumes = query.cursor != NULL && query.cursor->nonce == journal->directory.nonce;
+    reader->resumes = query.cursor != NULL && query.cursor->nonce == journal->directory.nonce;
     for (unsigned ring = 0; ring < JOURNAL_MAX_RINGS; ring++) {
         reader->lanes[ring].ring = ring;
-        if (resumes) {
+        if (reader->resumes) {
             reader->lanes[ring].resume = query.cursor->positions[ring];
         }
     }
@@ -108,8 +109,9 @@ static bool start(struct journal_reader *reader, struct lane *lane)
         !journal_load_label(reader->journal, lane->ring, wanted, &label, &is_sound)) {
         return false;
     }
-    if (wanted.sequence > 0 && wanted.sequence < chain->oldest.sequence) {
-        reader->losses.overtaken_segments += chain->oldest.sequence - wanted.sequence;
+    uint64_t first_unread = max_of(wanted.sequence, 1); /* the ring may be newer than the cursor */
+    if (reader->resumes && first_unread < chain->oldest.sequence) {
+        reader->losses.overtaken_segments += chain->oldest.sequence - first_unread;
     }
     enter(reader, lane, is_sound ? wanted : chain->oldest);
     return true;
@@ -347,6 +349,9 @@ void journal_reader_tell(const struct journal_reader *reader, struct journal_cur
         const struct lane *lane = &reader->lanes[ring];
         bool has_arrived = lane->at.segment.sequence >= lane->resume.segment.sequence;
         cursor->positions[ring] = has_arrived ? lane->at : lane->resume;
+        if (!reader->resumes && lane->at.segment.slot == 0) {
+            cursor->positions[ring].segment = chain_of(reader, lane)->oldest;
+        }
     }
 }
 

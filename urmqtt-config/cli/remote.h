@@ -20,6 +20,9 @@
         {"key", "FILE", "its private key", .required = true}, PASSPHRASE_OPTION,               \
         {"timeout", "SECONDS", "how long to wait for the broker; the default is 30"}
 
+#define REMOTE_EXAMPLE \
+    " --host mqtt.example.org --cafile ca.pem --cert operator.pem --key operator.key"
+
 enum {
     REMOTE_MAX_TIMEOUT_S = 3600,
     REMOTE_FOREVER = 0,
