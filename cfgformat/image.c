@@ -75,6 +75,24 @@ void image_write_menu_choice(struct writer *out, const struct config *config, si
     write_repeated(out, '#', end - min_of(end, out->size));
 }
 
+static struct writer writer_of_part(const struct image *image, struct buffer file,
+                                    enum image_part part)
+{
+    return writer_of(
+        (struct buffer){file.data + image->parts[part].offset, image->parts[part].size});
+}
+
+void image_configure(const struct image *image, struct buffer file, const struct blob *blob)
+{
+    struct writer slot = writer_of_part(image, file, IMAGE_SLOT);
+    struct writer digest = writer_of_part(image, file, IMAGE_SLOT_DIGEST);
+    struct writer choice = writer_of_part(image, file, IMAGE_MENU_CHOICE);
+    write_bytes(&slot, blob != NULL ? blob->whole : BYTES(""));
+    write_repeated(&slot, 0, writer_room(&slot));
+    image_write_digest(&digest, IMAGE_SLOT, writer_bytes(&slot));
+    image_write_menu_choice(&choice, blob != NULL ? &blob->config : NULL, choice.capacity);
+}
+
 static bool has_fitting_size(enum image_part part, size_t size)
 {
     struct writer line = writer_counting();
@@ -202,7 +220,7 @@ bool image_check_seal(const struct image *image, struct writer *why)
            refuse(why, "the image is damaged: it does not match its seal; fetch the template anew");
 }
 
-bool image_check_intact(const struct image *image, const struct config *config, struct writer *why)
+bool image_check_modules(const struct image *image, struct writer *why)
 {
     for (size_t i = 0; i < COUNT_OF(modules); i++) {
         uint8_t room[MAX_DIGEST_FILE_SIZE];
@@ -212,6 +230,14 @@ bool image_check_intact(const struct image *image, const struct config *config, 
             return refuse(why, "the image is damaged: %s does not match its digest",
                           image_paths[modules[i].content]);
         }
+    }
+    return true;
+}
+
+bool image_check_intact(const struct image *image, const struct config *config, struct writer *why)
+{
+    if (!image_check_modules(image, why)) {
+        return false;
     }
     uint8_t room[MAX_MENU_CHOICE_SIZE];
     struct writer choice = writer_of(BUFFER_OF(room));

@@ -56,6 +56,9 @@ struct bytes image_part(const struct image *image, enum image_part part);
 void image_compute_seal(const struct image *image, uint8_t seal[IMAGE_SEAL_SIZE]);
 bool image_check_seal(const struct image *image, struct writer *why);
 
+/* What GRUB checks: the kernels and the slot match their digests. */
+bool image_check_modules(const struct image *image, struct writer *why);
+
 /* Digests, menu choice and seal all match. `config` is the slot's, or NULL for a bare template. */
 bool image_check_intact(const struct image *image, const struct config *config, struct writer *why);
 
@@ -64,3 +67,6 @@ void image_write_digest(struct writer *out, enum image_part module, struct bytes
 
 /* The file of `size` bytes from which GRUB takes its entry and timeout. NULL gives the defaults. */
 void image_write_menu_choice(struct writer *out, const struct config *config, size_t size);
+
+/* Packs in place. `file` is the image's own, and the blob fits. NULL makes it a template again. */
+void image_configure(const struct image *image, struct buffer file, const struct blob *blob);

@@ -388,14 +388,28 @@ static void check_boot_entry(const struct config *config, struct verdict *verdic
            "that entry is not offered; set storage.diagnostic = true, or choose another");
 }
 
+bool config_enrols(const struct config *config)
+{
+    return config->tls_cert.count == 0 && config->tls_key.size == 0 &&
+           config->control_service_ids.count > 0;
+}
+
 bool config_check_rules(const struct config *config, config_problem_fn *report, void *context)
 {
     struct verdict verdict = {report, context, true};
+    bool enrols = config_enrols(config);
     for (size_t i = 0; i < CONFIG_KEY_COUNT; i++) {
         const struct config_key *key = &config_keys[i];
-        forbid(&verdict, key->required && config_is_default(config, key), key,
+        forbid(&verdict, key->required && config_is_default(config, key) && !enrols, key,
                "it is missing; no broker can serve without it");
     }
+    forbid(&verdict, enrols && config->accounts_file.count > 0, CONFIG_KEY(accounts_file),
+           "an image without tls.key is to hold no secret; bring the accounts with the first push");
+    forbid(&verdict,
+           config->control_service_ids.count > 0 &&
+               config->tls_client_auth == CONFIG_CLIENT_AUTH_PASSWORD,
+           CONFIG_KEY(control_service_ids),
+           "these need certificates, which are not asked for; set tls.client_auth = \"either\"");
     forbid(&verdict,
            config->trust_operational.count == 0 &&
                config->tls_client_auth != CONFIG_CLIENT_AUTH_PASSWORD,

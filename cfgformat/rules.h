@@ -15,6 +15,9 @@ bool config_check_item(const struct config_key *key, struct bytes item, struct w
 /* The same for one identity, which is no pattern. */
 bool config_check_name(struct bytes name, struct writer *why);
 
+/* With the control channel, it may do without tls.cert and tls.key until the first push. */
+bool config_enrols(const struct config *config);
+
 typedef void config_problem_fn(void *context, const struct config_key *key, const char *why);
 
 /* Reports each required key that is missing and each key at odds with another. True if none is. */

@@ -236,3 +236,9 @@ uint16_t config_port(struct bytes value)
     read_be32(&in);
     return read_be16(&in);
 }
+
+bool config_takes_reboot(const struct config_key *key, const struct config *a,
+                         const struct config *b)
+{
+    return !key->live && !config_values_equal(key, config_get(a, key), config_get(b, key));
+}

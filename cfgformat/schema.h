@@ -220,6 +220,10 @@ void config_set(struct config *config, const struct config_key *key, union confi
 bool config_values_equal(const struct config_key *key, union config_value a, union config_value b);
 bool config_is_default(const struct config *config, const struct config_key *key);
 
+/* Whether going from one to the other changes this key in a way that takes a reboot. */
+bool config_takes_reboot(const struct config_key *key, const struct config *a,
+                         const struct config *b);
+
 /* The canonical order of a set, which is that of its items' CBOR encodings. */
 int config_compare_items(struct bytes a, struct bytes b);
 

@@ -1,8 +1,8 @@
 #include "mirror/catalogue.h"
 
 #include "mirror/disk.h"
-#include "mirror/lib/version.h"
 #include "urmqtt-config/lib/json.h"
+#include "urmqtt-config/lib/version.h"
 
 #define SPARE DISK_PRIVATE "/spare"
 

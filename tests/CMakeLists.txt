@@ -81,6 +81,14 @@ target_sources(process_sandbox_test PRIVATE
     ../kernel/sandbox/process_child.c ../kernel/sandbox/process_sandbox.c)
 target_link_libraries(stack_test PRIVATE -lssl -lcrypto)
 target_compile_definitions(startup_test PRIVATE TEMPLATE="${PROJECT_BINARY_DIR}/template.iso")
+# Any file will do for its kernels, and a small one is quick to hash.
+set(small_template ${CMAKE_CURRENT_BINARY_DIR}/small-template.iso)
+set(no_kernel ${PROJECT_SOURCE_DIR}/LICENSE-MIT)
+add_custom_command(OUTPUT ${small_template} DEPENDS ${PROJECT_BINARY_DIR}/template.iso template
+    COMMAND urmqtt-master.host --kernel ${no_kernel} --aarch64-kernel ${no_kernel}
+        --out ${small_template})
+target_sources(push_power_test PRIVATE ${small_template})
+target_compile_definitions(push_power_test PRIVATE SMALL_TEMPLATE="${small_template}")
 target_link_libraries(promises_test PRIVATE -lssl -lcrypto)
 target_link_libraries(overload_test PRIVATE -lssl -lcrypto -lm)
 target_link_options(overload_test PRIVATE

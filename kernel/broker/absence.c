@@ -1,6 +1,7 @@
 #include "kernel/broker/absence.h"
 
 #include "kernel/broker/outbox.h"
+#include "kernel/broker/publish.h"
 #include "kernel/broker/route.h"
 
 struct absence {
@@ -10,10 +11,11 @@ struct absence {
     uint64_t expires_ms;
 };
 
-/* 3.1.3.2.4: its expiry counts from now. Nobody else has seen it yet. */
+/* 3.1.3.2.4: its expiry counts from now. Nobody else has seen it yet. Rights may have changed since
+ * the CONNECT. */
 static void publish_will(struct broker *broker, const struct session *session, struct message *will)
 {
-    if (will != NULL) {
+    if (will != NULL && publish_is_allowed(broker, session, message_topic(will))) {
         will->published_ms = broker->clock->now_ms;
         route_message(broker, session, will, 0, NULL);
     }

@@ -34,6 +34,7 @@ bool broker_init(struct broker *broker)
     uint64_t now_ms = broker->clock->now_ms;
     broker->common_key = derive_common_key(broker->common_seed);
     broker->common_seed = NULL;
+    broker->boot_inflight = broker->config->limits_max_inflight_qos1;
     broker->serving_count = broker_serving_count(broker->mesh->count, broker->ledger.has_database);
     list_init(&broker->ledger.inbox);
     list_init(&broker->ledger.chores);

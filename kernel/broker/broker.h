@@ -50,6 +50,7 @@ struct broker {
 
     unsigned serving_count;        /* from four cores up, a database has the last to itself */
     struct siphash_key common_key; /* for what all cores must hash alike */
+    unsigned boot_inflight;        /* limits.max_inflight_qos1 as it was at first */
     struct post post;
     struct tally tally;
     struct traffic traffic;

@@ -152,7 +152,9 @@ static enum replay_status unfold_replay(struct broker *broker, struct outbox *ou
 /* 4.9 */
 static bool has_quota(const struct broker *broker, const struct outbox *outbox)
 {
-    unsigned asked = client_annex(outbox->session->client)->receive_maximum;
+    const struct session *session = outbox->session;
+    unsigned asked = session->takes_boot_inflight ? broker->boot_inflight
+                                                  : client_annex(session->client)->receive_maximum;
     unsigned unacknowledged = outbox->in_flight_count - outbox->resend_count;
     return unacknowledged < broker->config->limits_max_inflight_qos1 &&
            (asked == 0 || unacknowledged < asked);

@@ -66,7 +66,7 @@ static void end_session(struct broker *broker, struct review *review, struct ses
 
 static void withhold_what_is_forbidden(struct broker *broker, struct session *session)
 {
-    session->has_other_rights = true;
+    session->has_other_rights = !session->is_away && client_annex(session->client)->errand != NULL;
     for (struct subscription *each = session->subscriptions; each; each = each->next_of_session) {
         each->needs_checks = true;
     }

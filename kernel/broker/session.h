@@ -32,10 +32,11 @@ struct session {
     bool has_used_no_local : 1;
     bool has_assigned_id : 1; /* this and the next are of its last CONNECT */
     bool gave_password : 1;
-    bool has_other_rights : 1; /* than when it subscribed, perhaps */
-    bool is_new : 1;           /* no earlier connection has had it */
-    bool is_counted : 1;       /* among the clients of traffic.h */
-    uint8_t names[];           /* the identity, then the client id */
+    bool has_other_rights : 1;    /* than a SUBSCRIBE under way may have been checked by */
+    bool takes_boot_inflight : 1; /* its receive maximum is not kept, but is as high as that */
+    bool is_new : 1;              /* no earlier connection has had it */
+    bool is_counted : 1;          /* among the clients of traffic.h */
+    uint8_t names[];              /* the identity, then the client id */
 };
 
 void sessions_init(struct broker *broker);

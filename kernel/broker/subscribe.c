@@ -150,7 +150,7 @@ static void set_options(struct subscription *subscription, const struct request 
     bool is_bridge = request->errand.client->is_bridge;
     subscription->id = request->filters.subscription_id;
     subscription->qos = filter.qos;
-    subscription->needs_checks = claim->needs_checks;
+    subscription->needs_checks = claim->needs_checks || subscription->session->has_other_rights;
     subscription->no_local = filter.no_local || is_bridge;
     subscription->retain_as_published = filter.retain_as_published || is_bridge;
     subscription->session->has_used_no_local |= subscription->no_local;

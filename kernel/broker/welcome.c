@@ -18,6 +18,7 @@ struct attempt {
     const struct admitted *admitted;
     struct session *fresh;
     struct message *will;
+    bool takes_boot_inflight;
     uint64_t earlier_number; /* of a stored session with the same names */
 };
 
@@ -126,7 +127,11 @@ static enum mqtt_reason prepare_annex(struct attempt *attempt)
     const struct mqtt_properties *asked = &attempt->connect->properties;
     uint32_t max_packet_size = mqtt_property_or(asked, MQTT_MAXIMUM_PACKET_SIZE, 0);
     uint32_t receive_maximum = mqtt_property_or(asked, MQTT_RECEIVE_MAXIMUM, UINT16_MAX);
-    if (receive_maximum >= broker->config->limits_max_inflight_qos1) {
+    if (receive_maximum >= CONFIG_KEY(limits_max_inflight_qos1)->maximum) {
+        receive_maximum = 0;
+    } else if (receive_maximum >= broker->boot_inflight &&
+               broker->boot_inflight >= broker->config->limits_max_inflight_qos1) {
+        attempt->takes_boot_inflight = true; /* which saves most clients an annex */
         receive_maximum = 0;
     }
     if (attempt->will == NULL && max_packet_size == 0 && receive_maximum == 0) {
@@ -235,6 +240,7 @@ static void establish(struct attempt *attempt)
     session->client = client;
     session->is_away = false;
     session->has_assigned_id = attempt->admitted->has_assigned_id;
+    session->takes_boot_inflight = attempt->takes_boot_inflight;
     session->gave_password = attempt->admitted->login != NULL;
     client_restart_keep_alive(broker, client);
     tally_note(broker, LOG_DEBUG, session_label(session), NULL, "connected as %.*s on core %u",

@@ -1,29 +1,21 @@
 #include "kernel/main/configuration.h"
 
-static void log_hex(struct log *log, enum log_level level, const char *label, struct bytes value)
-{
-    uint8_t room[2 * DIGEST_SIZE];
-    struct writer hex = writer_of(BUFFER_OF(room));
-    write_hex(&hex, value);
-    log_write(log, level, "config: %s %.*s", label, BYTES_ARG(writer_bytes(&hex)));
-}
+#include "kernel/ops/ops.h"
 
-static bool is_acceptable(const struct blob *blob, struct configuration_policy policy,
-                          struct writer *why)
+static void announce(struct log *log, const struct blob *blob)
 {
-    if (policy.pinned_signer.size > 0 && !bytes_equal(blob->signer, policy.pinned_signer)) {
-        write_format(why, "the configuration is %s, and this kernel takes only those signed by ",
-                     blob->signer.size > 0 ? "signed by another key" : "not signed");
-        write_hex(why, policy.pinned_signer);
-        return false;
+    uint8_t room[2 * BLOB_PUBLIC_KEY_SIZE];
+    struct writer signer = writer_of(BUFFER_OF(room));
+    write_hex(&signer, blob->signer);
+    ops_announce_fingerprint(log, blob);
+    if (signer.size > 0) {
+        log_info(log, "config: signed by %.*s", BYTES_ARG(writer_bytes(&signer)));
     }
-    return blob->config.env != CONFIG_ENV_DEV || policy.is_development_build ||
-           refuse(why, "env = \"dev\" is for development builds; pack with env = \"prod\"");
 }
 
 const struct config *configuration_load(struct configuration *room, struct bytes slot,
-                                        struct configuration_policy policy, struct log *log,
-                                        struct writer *why)
+                                        struct configuration_policy policy, bool may_hold_another,
+                                        struct log *log, struct writer *why)
 {
     struct blob *blob = &room->blob;
     struct arena arena = arena_of(BUFFER_OF(room->lists));
@@ -31,11 +23,24 @@ const struct config *configuration_load(struct configuration *room, struct bytes
         return NULL;
     }
     log->level = (enum log_level)blob->config.observability_log_level;
-    log_hex(log, LOG_ANNOUNCEMENT, "fingerprint", BYTES_OF(blob->fingerprint.bytes));
-    if (blob->signer.size > 0) {
-        log_hex(log, LOG_INFO, "signed by", blob->signer);
+    room->is_announced = !may_hold_another;
+    if (room->is_announced) {
+        announce(log, blob);
     }
-    return is_acceptable(blob, policy, why) ? &blob->config : NULL;
+    return configuration_policy_admits(policy, blob, why) ? &blob->config : NULL;
+}
+
+void configuration_settle(const struct configuration *room, const struct heritage *heritage,
+                          struct log *log)
+{
+    const struct blob *blob = heritage_blob(heritage);
+    log->level = (enum log_level)blob->config.observability_log_level;
+    if (heritage->pushed != NULL) {
+        log_info(log, "config: the one that was pushed last takes the place of the image's own");
+    }
+    if (heritage->pushed != NULL || !room->is_announced) {
+        announce(log, blob);
+    }
 }
 
 size_t configuration_memory_size(const struct config *config, size_t present)

@@ -98,6 +98,7 @@ static bool take_event(struct listener *listener, struct connection *connection,
         return true;
     case TLS_DATA:
         client_receive(broker, &connection->client, bytes_of_buffer(result.data));
+        wipe(result.data.data, result.data.size); /* it may hold a password, or a pushed key */
         return true;
     case TLS_FAILED:
         tally_tls_failure(broker, address,

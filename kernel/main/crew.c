@@ -111,16 +111,13 @@ static bool start_cores(struct crew *crew, const struct config *config, struct w
 
 static const char lack[] = "there is too little memory to start; give the machine more";
 
-static bool start_ops(struct crew *crew, const struct config *config, struct writer *why)
+static bool start_ops(struct crew *crew, struct writer *why)
 {
     struct core *core = crew->members[0].core;
-    crew->ops = (struct ops){.broker = core_broker(core),
-                             .net = core_net(core),
-                             .fingerprint = crew->machine.fingerprint,
-                             .diagnosis = crew->machine.diagnosis,
-                             .take_step = core_take_step};
+    crew->ops.broker = core_broker(core);
+    crew->ops.net = core_net(core);
     core_run_ops(core, &crew->ops);
-    return ops_start(&crew->ops, config) || refuse(why, lack);
+    return ops_start(&crew->ops) || refuse(why, lack);
 }
 
 static bool start_store(struct crew *crew, const struct config *config, struct writer *why)
@@ -141,8 +138,7 @@ static bool start_store(struct crew *crew, const struct config *config, struct w
     return machine->disk != NULL || crew_open_store(crew, *machine->clock, why) == CREW_OPEN;
 }
 
-struct crew *crew_start(const struct crew_machine *machine, const struct config *config,
-                        struct writer *why)
+struct crew *crew_start(const struct crew_machine *machine, struct writer *why)
 {
     struct crew *crew =
         heap_allocate_pages(machine->heap, sizeof *crew + machine->count * sizeof *crew->members);
@@ -151,9 +147,13 @@ struct crew *crew_start(const struct crew_machine *machine, const struct config 
         return NULL;
     }
     crew->machine = *machine;
-    bool has_memory = fabric_init(&crew->fabric, machine->heap, machine->count, machine->wake) &&
+    crew->ops = (struct ops){machine->heap, machine->heritage, machine->diagnosis,
+                             .take_step = core_take_step};
+    const struct config *config = ops_prepare(&crew->ops, machine->random);
+    bool has_memory = config != NULL &&
+                      fabric_init(&crew->fabric, machine->heap, machine->count, machine->wake) &&
                       (machine->count == 1 || (make_lanes(crew) && make_steering(crew, config)));
-    if (has_memory ? start_cores(crew, config, why) && start_ops(crew, config, why) &&
+    if (has_memory ? start_cores(crew, config, why) && start_ops(crew, why) &&
                          start_store(crew, config, why)
                    : refuse(why, lack)) {
         return crew;
@@ -181,6 +181,21 @@ static enum store_state poll_store_alone(struct crew *crew, struct clock now)
     return store_state(crew->store);
 }
 
+enum crew_opening crew_open_store(struct crew *crew, struct clock now, struct writer *why)
+{
+    enum store_state state = poll_store_alone(crew, now);
+    if (state == STORE_REFUSED) {
+        write_bytes(why, store_refusal(crew->store));
+        return CREW_REFUSED;
+    }
+    if (state == STORE_OPENING) {
+        return CREW_OPENING;
+    }
+    timekeeper_hear_store(crew->ops.timekeeper);
+    return CREW_OPEN;
+}
+
+/* What a core has taken from a client may still be on its way to the store. */
 static void deliver_letters(struct crew *crew)
 {
     for (bool is_busy = true; is_busy;) {
@@ -191,30 +206,12 @@ static void deliver_letters(struct crew *crew)
     }
 }
 
-enum crew_opening crew_open_store(struct crew *crew, struct clock now, struct writer *why)
-{
-    deliver_letters(crew);
-    enum store_state state = poll_store_alone(crew, now);
-    if (state == STORE_OPENING) {
-        return CREW_OPENING;
-    }
-    deliver_letters(crew);
-    struct bytes refusal =
-        state == STORE_REFUSED ? store_refusal(crew->store) : writer_bytes(&crew->ops.refusal);
-    if (state == STORE_REFUSED || refusal.size > 0) {
-        write_bytes(why, refusal);
-        return CREW_REFUSED;
-    }
-    timekeeper_hear_store(crew->ops.timekeeper);
-    return crew->ops.is_recalling ? CREW_OPENING : CREW_OPEN;
-}
-
 bool crew_close_store(struct crew *crew, struct clock now)
 {
     if (crew->store == NULL) {
         return false;
     }
-    deliver_letters(crew); /* what a core has taken from a client may be on its way to the store */
+    deliver_letters(crew);
     store_stop(crew->store);
     enum store_state state = poll_store_alone(crew, now);
     return state == STORE_OPENING || state == STORE_OPEN;

@@ -13,12 +13,11 @@
  */
 #pragma once
 
-#include "cfgformat/digest.h"
 #include "kernel/base/fabric.h"
 #include "kernel/base/link.h"
 #include "kernel/base/log.h"
+#include "kernel/ops/heritage.h"
 
-struct config;
 struct crew;
 struct csprng;
 struct disk;
@@ -43,20 +42,19 @@ struct crew_machine {
     struct disk *disk;
     struct sandbox *sandbox;
 
-    struct watch *watches;     /* one for each core, or NULL */
-    struct digest fingerprint; /* of the configuration */
-    struct bytes diagnosis;    /* the JSON of diag-serve, or empty */
+    struct watch *watches;    /* one for each core, or NULL */
+    struct heritage heritage; /* with the configuration; its memory becomes the crew's */
+    struct bytes diagnosis;   /* the JSON of diag-serve, or empty */
 };
 
 /* The least memory that so many cores take beyond what one takes. */
 size_t crew_cost(unsigned count);
 
 /*
- * Core 0 builds every core's stack, before any other core runs. `config` must outlive the crew.
+ * Core 0 builds every core's stack, before any other core runs.
  * On NULL, `why` holds the reason to give after "refusing to serve: ", and no frame was sent.
  */
-struct crew *crew_start(const struct crew_machine *machine, const struct config *config,
-                        struct writer *why);
+struct crew *crew_start(const struct crew_machine *machine, struct writer *why);
 
 /* The clock of the last core, by which the store's disk and sandbox must go. */
 const struct clock *crew_store_clock(const struct crew *crew);

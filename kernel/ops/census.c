@@ -121,7 +121,7 @@ static void write_texts(struct census *census, const struct ops *ops)
     set_text(BUFFER_OF(census->storage),
              bytes_of_string(storage_state(broker, &census->sum.traffic.store)));
     struct writer fingerprint = rewrite(BUFFER_OF(census->fingerprint));
-    write_hex(&fingerprint, BYTES_OF(ops->fingerprint.bytes));
+    write_hex(&fingerprint, BYTES_OF(heritage_blob(&ops->heritage)->fingerprint.bytes));
 }
 
 void census_take(struct census *census, const struct ops *ops, const struct probe *probes,

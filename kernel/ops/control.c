@@ -1,6 +1,8 @@
 #include "kernel/ops/control.h"
 
 #include "kernel/ops/orders.h"
+#include "kernel/ops/push.h"
+#include "kernel/ops/upgrade.h"
 
 static const struct {
     const char *name;
@@ -14,11 +16,22 @@ static const struct {
     [CONTROL_ACCOUNT_REMOVE] = {"remove-account", order_remove_account},
     [CONTROL_DROP] = {"drop", order_drop},
     [CONTROL_LIST] = {"list", order_list},
+    [CONTROL_DESCRIBE] = {"describe", push_describe},
+    [CONTROL_UPLOAD] = {"upload", push_upload},
+    [CONTROL_APPLY] = {"push", push_apply},
+    [CONTROL_UPLOAD_IMAGE] = {"upload an image", upgrade_upload},
+    [CONTROL_TRY_CONFIGURATION] = {"try the configuration", upgrade_try_configuration},
+    [CONTROL_TRY_IMAGE] = {"try the release", upgrade_try_image},
+    [CONTROL_CONFIRM] = {"confirm", upgrade_confirm},
+    [CONTROL_ROLL_BACK] = {"roll back", upgrade_roll_back},
 };
 
 void control_init(struct control *control, struct ops *ops)
 {
+    const struct broker *broker = ops->broker;
     control->ops = ops;
+    control->trial_ends_ms = broker->clock->now_ms + broker->config->update_trial_timeout_s * 1000;
+    csprng_fill(broker->random, BUFFER_OF(control->boot_id));
     nonces_init(&control->nonces, ops->broker->random);
     list_init(&control->waiting);
 }
@@ -69,7 +82,7 @@ void control_refuse(struct control *control)
 }
 
 /* No level and no flood may keep this line out. */
-static void log_deed(const struct control *control, const struct control_result *result)
+void control_report(struct control *control, const struct control_result *result)
 {
     const struct label *who = &control->inquiry->who;
     log_announce(
@@ -77,6 +90,10 @@ static void log_deed(const struct control *control, const struct control_result 
         EXCERPT_ARG(who->name), IPV4_ARG(who->address), commands[control->request.command].name,
         BYTES_ARG(writer_bytes(&control->subject)),
         result->has_changed ? "done" : "nothing to change", result->disconnected);
+    uint8_t room[CONTROL_RESULT_SIZE];
+    struct writer body = writer_of(BUFFER_OF(room));
+    control_result_write(&body, result);
+    control_answer(control, writer_bytes(&body));
 }
 
 static void on_reform_end(struct reform *reform)
@@ -96,11 +113,7 @@ static void on_reform_end(struct reform *reform)
         .disconnected = reform->review.disconnected,
         .ended = reform->review.ended,
     };
-    log_deed(control, &result);
-    uint8_t room[CONTROL_RESULT_SIZE];
-    struct writer body = writer_of(BUFFER_OF(room));
-    control_result_write(&body, &result);
-    control_answer(control, writer_bytes(&body));
+    control_report(control, &result);
 }
 
 bool control_reform(struct control *control)
@@ -162,12 +175,33 @@ void control_take(struct control *control, struct inquiry *inquiry)
     }
 }
 
-/* One in a turn. Its answer is a letter, which brings the next turn at once. */
-void control_poll(struct control *control)
+static uint64_t watch_trial(struct control *control)
 {
+    struct ops *ops = control->ops;
+    if (!ops->heritage.slots.is_trial || ops->restart_at_ms != 0) {
+        return CLOCK_NEVER;
+    }
+    if (ops->broker->clock->now_ms >= control->trial_ends_ms) {
+        log_error(ops->broker->log, "update: the trial was not confirmed within "
+                                    "update.trial_timeout_s; returning to the image before");
+        ops_restart_soon(ops);
+    }
+    return control->trial_ends_ms;
+}
+
+/* One command in a turn. Its answer is a letter, which brings the next turn at once. */
+uint64_t control_poll(struct control *control)
+{
+    const struct broker *broker = control->ops->broker;
+    if (control->inquiry == NULL && broker->clock->now_ms >= control->upload_ends_ms) {
+        push_drop_upload(control);
+    }
     if (control->inquiry == NULL && !list_is_empty(&control->waiting)) {
+        watch_pardon(broker->watch);
         begin(control, CONTAINER_OF(list_pop(&control->waiting), struct inquiry, node));
     }
+    bool has_upload = control->upload.data != NULL && control->inquiry == NULL;
+    return min_of(watch_trial(control), has_upload ? control->upload_ends_ms : CLOCK_NEVER);
 }
 
 void control_halt(struct control *control)
@@ -175,4 +209,9 @@ void control_halt(struct control *control)
     for (struct list *node; (node = list_pop(&control->waiting)) != NULL;) {
         inquiry_end(control->ops->broker, CONTAINER_OF(node, struct inquiry, node));
     }
+}
+
+void control_destroy(struct control *control)
+{
+    push_drop_upload(control);
 }

@@ -21,6 +21,16 @@ enum control_command {
     CONTROL_ACCOUNT_REMOVE, /* a user name */
     CONTROL_DROP, /* a byte of size and an identity; then a client id, or nothing for all */
     CONTROL_LIST, /* none */
+
+    /* These are in push_message.h. */
+    CONTROL_DESCRIBE,
+    CONTROL_UPLOAD,
+    CONTROL_APPLY,
+    CONTROL_UPLOAD_IMAGE,
+    CONTROL_TRY_CONFIGURATION,
+    CONTROL_TRY_IMAGE,
+    CONTROL_CONFIRM,
+    CONTROL_ROLL_BACK,
     CONTROL_COMMAND_COUNT
 };
 

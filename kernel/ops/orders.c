@@ -44,7 +44,7 @@ static bool draft(struct control *control, struct registry_edit edit)
     registry_amend(&amended, rules->registry, edit);
     bool is_sound = amended.data == NULL || check_amended(writer_bytes(&amended), &control->why);
     if (amended.data != NULL && is_sound) {
-        reform->next = rulebook_create(heap_of(control), rules->base, writer_bytes(&amended));
+        reform->next = rulebook_create(control->ops, rules->base, writer_bytes(&amended));
     }
     heap_free(heap_of(control), amended.data);
     if (reform->next != NULL) {

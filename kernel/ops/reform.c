@@ -1,19 +1,24 @@
 #include "kernel/ops/reform.h"
 
+#include "cfgformat/rules.h"
+#include "kernel/ops/enrolment.h"
 #include "kernel/ops/registry.h"
 #include "kernel/store/premises.h"
 
-struct rulebook *rulebook_create(struct heap *heap, const struct config *base,
+struct rulebook *rulebook_create(const struct ops *ops, const struct config *base,
                                  struct bytes registry)
 {
     size_t count = registry_room_needed(registry, base);
     struct rulebook *book =
-        heap_allocate(heap, sizeof *book + count * sizeof *book->lists + registry.size);
+        heap_allocate(ops->heap, sizeof *book + count * sizeof *book->lists + registry.size);
     if (book != NULL) {
         bytes_copy(&book->lists[count], registry);
         book->base = base;
         book->registry = bytes_at(&book->lists[count], registry.size);
         book->config = registry_lay_over(book->registry, base, book->lists);
+    }
+    if (book != NULL && config_enrols(base)) {
+        enrolment_lay_over(ops->enrolment, &book->config);
     }
     return book;
 }
@@ -56,16 +61,23 @@ static void on_record_written(struct broker *broker __attribute__((unused)), str
     begin_round(reform, reform->outcome == REFORM_DONE ? REFORM_ADOPT : REFORM_CANCEL);
 }
 
-static void end(struct reform *reform, struct rulebook *outdated)
+static void retire_old_rules(struct reform *reform)
 {
-    heap_free(reform->ops->broker->heap, outdated);
-    reform->on_end(reform);
+    struct ops *ops = reform->ops;
+    heap_free(ops->heap, ops->rulebook);
+    ops->rulebook = reform->next;
+    if (reform->charter != NULL) {
+        heap_free(ops->heap, ops->heritage.pushed);
+        heap_free(ops->heap, ops->enrolment);
+        ops->heritage.pushed = reform->charter;
+        ops->enrolment = NULL;
+        ops_announce_fingerprint(ops->broker->log, &reform->charter->blob);
+    }
 }
 
 static void on_round_over(struct broker *broker, struct letter *letter)
 {
     struct reform *reform = CONTAINER_OF(letter, struct reform, letter);
-    struct rulebook *last = reform->ops->rulebook;
     switch (reform->step) {
     case REFORM_PREPARE:
         if (reform->outcome == REFORM_DONE && reform->content.size > 0 &&
@@ -77,14 +89,16 @@ static void on_round_over(struct broker *broker, struct letter *letter)
         }
         break;
     case REFORM_CANCEL:
-        end(reform, reform->next);
+        heap_free(broker->heap, reform->next);
+        heap_free(broker->heap, reform->charter);
+        reform->on_end(reform);
         break;
     case REFORM_ADOPT:
         begin_round(reform, REFORM_REVIEW);
         break;
     case REFORM_REVIEW:
-        reform->ops->rulebook = reform->next;
-        end(reform, last);
+        retire_old_rules(reform);
+        reform->on_end(reform);
         break;
     }
 }

@@ -24,7 +24,7 @@ struct rulebook {
 };
 
 /* It copies the registry. NULL without memory. */
-struct rulebook *rulebook_create(struct heap *heap, const struct config *base,
+struct rulebook *rulebook_create(const struct ops *ops, const struct config *base,
                                  struct bytes registry);
 
 enum reform_step {
@@ -40,9 +40,10 @@ enum reform_outcome {
     REFORM_NOT_STORED
 };
 
-/* The caller sets the first four fields, and the rest of `review` but for `before`. */
+/* The caller sets the first five fields, and the rest of `review` but for `before`. */
 struct reform {
-    struct rulebook *next; /* the reform's to keep or free */
+    struct rulebook *next;   /* the reform's to keep or free */
+    struct charter *charter; /* likewise: its base, if that is new */
     enum record_number record;
     struct bytes content; /* for that record; empty if there is nothing to store */
     void (*on_end)(struct reform *reform);

@@ -103,12 +103,12 @@ bool boot_files_are(struct disk *disk, struct heap *heap, struct bytes image)
     return holds_image(disk, heap, PLACE_INSTALLED, image);
 }
 
-bool boot_files_write(struct disk *disk, struct heap *heap, struct volume *volume,
-                      enum image_place place, struct bytes image, struct writer *why)
+bool boot_files_clear(struct disk *disk, struct heap *heap, struct volume *volume,
+                      enum image_place place, size_t size, struct writer *why)
 {
-    if (image.size > DISK_PLACE_SIZE || image.size <= DISK_SYSTEM_AREA_SIZE ||
-        image.size % ISO9660_SECTOR_SIZE != 0) {
-        return refuse(why, "an image cannot have %zu bytes", image.size);
+    if (size > DISK_PLACE_SIZE || size <= DISK_SYSTEM_AREA_SIZE ||
+        size % ISO9660_SECTOR_SIZE != 0) {
+        return refuse(why, "an image cannot have %zu bytes", size);
     }
     if (!record_write(volume, heap, RECORD_CONFIGURATION + place, BYTES(""), why)) {
         return false;
@@ -116,10 +116,18 @@ bool boot_files_write(struct disk *disk, struct heap *heap, struct volume *volum
     /* What a longer image leaves behind could be its private key. */
     struct writer unheard = writer_counting();
     size_t old_size;
-    if (boot_files_size(disk, place, &old_size, &unheard) && old_size > image.size &&
-        !(disk_zero(disk, heap, start_of(place) + image.size, old_size - image.size) &&
-          disk->flush(disk))) {
+    if (boot_files_size(disk, place, &old_size, &unheard) && old_size > size &&
+        !(disk_zero(disk, heap, start_of(place) + size, old_size - size) && disk->flush(disk))) {
         return refuse(why, DISK_FAILED);
+    }
+    return true;
+}
+
+bool boot_files_write(struct disk *disk, struct heap *heap, struct volume *volume,
+                      enum image_place place, struct bytes image, struct writer *why)
+{
+    if (!boot_files_clear(disk, heap, volume, place, image.size, why)) {
+        return false;
     }
     if (!disk->write(disk, system_area_of(place), bytes_head(image, DISK_SYSTEM_AREA_SIZE)) ||
         !disk_commit(disk, start_of(place) + DISK_SYSTEM_AREA_SIZE,

@@ -23,9 +23,13 @@ bool boot_files_find(struct disk *disk, struct heap *heap, enum image_place plac
 void boot_files_unmark(struct buffer image);
 
 /*
- * Clears that place's pushed configuration, wipes the old image, writes this one, flushes, and
- * reads it back. The loaders must not be using the place.
+ * Clears that place's pushed configuration, and wipes what an image of `size` would leave of the
+ * old one. The loaders must not be using the place.
  */
+bool boot_files_clear(struct disk *disk, struct heap *heap, struct volume *volume,
+                      enum image_place place, size_t size, struct writer *why);
+
+/* Does that, writes the image, flushes, and reads it back. */
 bool boot_files_write(struct disk *disk, struct heap *heap, struct volume *volume,
                       enum image_place place, struct bytes image, struct writer *why);
 

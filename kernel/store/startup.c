@@ -9,8 +9,9 @@
 
 /* What the loader knows of its disk. Either may be empty. */
 struct clues {
-    struct bytes id;   /* of the volume, in hexadecimal, if the disk is installed */
-    struct bytes mark; /* what it has just written there, which no copy of the disk has */
+    struct bytes id;    /* of the volume, in hexadecimal, if the disk is installed */
+    struct bytes mark;  /* what it has just written there, which no copy of the disk has */
+    struct bytes trial; /* the slot that it started in place of the boot state's */
 };
 
 static bool has_id(const struct boot_state *state, struct bytes id)
@@ -37,6 +38,7 @@ static size_t find_boot_disk(const struct startup *startup, struct clues clues, 
         struct disk *disk = startup->disks[i].disk;
         struct boot_state state;
         if (boot_state_read(disk, &state) && has_id(&state, clues.id) &&
+            (clues.trial.size == 0 || boot_place_named(clues.trial, &state.place)) &&
             (clues.mark.size == 0 || has_mark(disk, startup->heap, state.place, clues.mark))) {
             *chosen = i;
             count++;
@@ -89,7 +91,8 @@ static enum startup_outcome from_disk(const struct startup *startup, size_t inde
 static struct clues clues_in(struct bytes command_line)
 {
     return (struct clues){boot_env_value(command_line, ' ', "disk"),
-                          boot_env_value(command_line, ' ', "mark")};
+                          boot_env_value(command_line, ' ', "mark"),
+                          boot_env_value(command_line, ' ', "trial")};
 }
 
 bool startup_may_choose_a_disk(const struct config *config, struct bytes command_line,

@@ -1,9 +1,9 @@
 #include "mirror/lib/keyring.h"
 
 #include "cfgformat/text.h"
-#include "mirror/lib/version.h"
 #include "urmqtt-config/lib/lines.h"
 #include "urmqtt-config/lib/minisign.h"
+#include "urmqtt-config/lib/version.h"
 
 static struct bytes read_word(struct reader *in)
 {

@@ -1,8 +1,9 @@
-/* Any bytes as a control message, and as the registry on a disk. */
+/* Any bytes as a control message, as what a push carries, and as the registry on a disk. */
 #include <stdlib.h>
 
 #include "cfgformat/rules.h"
 #include "kernel/ops/control_message.h"
+#include "kernel/ops/push_message.h"
 #include "kernel/ops/registry.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -37,9 +38,27 @@ static void try_registry(struct bytes input)
     free(room);
 }
 
+static void try_push(struct bytes input)
+{
+    struct push_description description;
+    struct push_piece piece;
+    struct release_proof proof;
+    assert(!push_description_parse(input, &description) ||
+           description.fingerprint.size == DIGEST_SIZE);
+    assert(!push_piece_parse(input, &piece) || piece.data.size <= piece.total_size - piece.offset);
+    if (release_proof_parse(input, &proof)) {
+        struct writer copy = writer_of((struct buffer){malloc(input.size), input.size});
+        release_proof_write(&copy, &proof);
+        assert(copy.size == input.size &&
+               memcmp(copy.data + 1, input.data + 1, input.size - 1) == 0);
+        free(copy.data);
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     try_message(bytes_at(data, size));
+    try_push(bytes_at(data, size));
     try_registry(bytes_at(data, size));
     return 0;
 }

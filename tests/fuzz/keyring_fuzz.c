@@ -1,6 +1,6 @@
 #include "mirror/lib/keyring.h"
-#include "mirror/lib/version.h"
 #include "tests/fuzz/fuzz.h"
+#include "urmqtt-config/lib/version.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -394,11 +394,14 @@ void crowd_start(struct config *config, unsigned cores)
     machine.link = (struct link){.reserve = reserve_frame, .send = send_frame};
     memcpy(machine.link.address, BROKER_STATION, LINK_ADDRESS_SIZE);
     wire_configure(config);
+    static struct blob blob;
+    blob.config = *config;
     const struct crew_machine lent = {
-        &rig->heap, &rig->log, &rig->clock, &rig->random, &machine.link, cores, .wake = wake,
+        &rig->heap,    &rig->log, &rig->clock,  &rig->random,
+        &machine.link, cores,     .wake = wake, .heritage.packed = &blob,
     };
     struct writer why = writer_counting();
-    machine.crew = crew_start(&lent, config, &why);
+    machine.crew = crew_start(&lent, &why);
     assert(machine.crew != NULL);
     crowd_run(10 * SECOND);
     rig_take_log(rig);

@@ -113,15 +113,18 @@ static uint64_t run_cores(struct wire *wire)
 void sim_machine_start(struct wire *wire, const struct config *config, unsigned cores)
 {
     struct rig *rig = &wire->rig;
+    static struct blob blob;
+    blob.config = *config;
     const struct crew_machine lent = {
-        &rig->heap, &rig->log, &rig->clock, &rig->random, &wire->link, cores, .wake = wake,
+        &rig->heap,  &rig->log, &rig->clock,  &rig->random,
+        &wire->link, cores,     .wake = wake, .heritage.packed = &blob,
     };
     struct writer why = writer_counting();
     memset(&machine, 0, sizeof machine);
     machine.wire = wire;
     machine.count = cores;
     machine.stall_percent = cores > 1 ? dice_below(&wire->dice, 20) : 0;
-    machine.crew = crew_start(&lent, config, &why);
+    machine.crew = crew_start(&lent, &why);
     assert(machine.crew != NULL);
     wire->broker_receive = receive;
     wire->broker_poll = run_cores;

@@ -3,6 +3,10 @@
 import contextlib
 import hashlib
 import json
+import os
+import re
+import ssl
+import struct
 import subprocess
 
 from cryptography.hazmat.primitives import serialization
@@ -12,9 +16,12 @@ from tests import mqtt
 from tests.paths import BIN
 from tests.system.broker_kit import Broker
 from tests.system.guest import DEADLINE_S
+from tests.system.hosted import ADDRESS
+from tests.system.images import tool
 
 TOPIC, ANSWER = "$urmqtt/control", "$urmqtt/answer"
 NONCE, REVOKE, UNREVOKE, ALLOW, DISALLOW, ACCOUNT_SET, ACCOUNT_REMOVE, DROP, LIST = range(9)
+DESCRIBE, UPLOAD, APPLY, UPLOAD_IMAGE, TRY_CONFIGURATION, TRY_IMAGE = range(9, 15)
 DONE, REFUSED = range(2)
 CONTROL = 'control.public_key = "control.pub"\ncontrol.service_ids = ["operator*"]\n'
 
@@ -47,6 +54,34 @@ def take_nonce(client):
     return nonce
 
 
+def command(client, key, number, payload=b""):
+    return ask(client, signed(key, take_nonce(client), number, payload))
+
+
+def piece(content, offset=0, size=1 << 20):
+    return struct.pack(">II", len(content), offset) + content[offset : offset + size]
+
+
+def order(client, key, uploaded):
+    """For what is in force now."""
+    return hashlib.sha256(uploaded).digest() + command(client, key, DESCRIBE)[1][17:49]
+
+
+def context_of(holder, version=ssl.TLSVersion.TLSv1_3):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+    context.maximum_version = version
+    context.load_cert_chain(holder.cert_path, holder.key_path)
+    return context
+
+
+def make_disk(path):
+    """Whatever is there comes first."""
+    path.touch()
+    os.truncate(path, 256 << 20)
+    return path
+
+
 def is_cut(client):
     with contextlib.suppress(ConnectionError):
         while client.stream.recv(4096):
@@ -59,6 +94,29 @@ class Controlled(Broker):
         super().__init__(folder, CONTROL + settings, **options)
         self.key = write_key(folder / "control.key")
         self.operator = self.credential("operator")
+
+    def configure(self, name, *edits, more="", options=()):
+        """Packs config.toml with pairs of old and new text, and with more lines."""
+        text = (self.folder / "config.toml").read_text()
+        for old, new in edits:
+            assert old in text
+            text = text.replace(old, new)
+        source, out = self.folder / "next.toml", self.folder / name
+        source.write_text(more + text)
+        self.fingerprint = re.search(
+            "fingerprint (.*)", tool("pack", source, "--out", out, *options, checked=False)
+        )[1]
+        return out
+
+    def renew(self, **options):
+        """Writes a new server certificate, and gives the edits that put it to use."""
+        self.server = self.ca.server(san=["127.0.0.1", ADDRESS], **options).write(self.folder, "new")
+        return ('"server.pem"', '"new.pem"'), ('"server.key"', '"new.key"')
+
+    def served_certificate(self):
+        client = self.dial(self.operator)
+        with contextlib.closing(client):
+            return client.tls.getpeercert(binary_form=True)
 
     def command_line(self, *words, holder=None, sign="control.key", trust=None):
         holder = holder or self.operator

@@ -1,8 +1,6 @@
 """The signed control channel: who may use it, and what each command does."""
 
 import contextlib
-import os
-import shutil
 import ssl
 import subprocess
 import threading
@@ -14,7 +12,17 @@ from tests import mqtt, pki
 from tests.paths import BIN, TEMPLATE
 from tests.system import control_kit as channel
 from tests.system.broker_kit import PASSWORD
-from tests.system.control_kit import DONE, REFUSED, Controlled, ask, is_cut, signed, take_nonce
+from tests.system.control_kit import (
+    DONE,
+    REFUSED,
+    Controlled,
+    ask,
+    context_of,
+    is_cut,
+    make_disk,
+    signed,
+    take_nonce,
+)
 from tests.system.guest import DEADLINE_S, Guest
 from tests.system.hosted import ADDRESS
 
@@ -30,13 +38,6 @@ acl.service_publish = ["#", "$urmqtt/#"]
 acl.operator_ids = ["operator", "watcher"]
 plaintext = { enabled = true, allow_from = ["192.0.2.0/24"] }
 """
-DISK_SIZE = 256 << 20
-
-
-def make_disk(path):
-    path.touch()
-    os.truncate(path, DISK_SIZE)
-    return path
 
 
 @pytest.fixture(scope="module")
@@ -62,14 +63,6 @@ def test_revoking_cuts_that_certificate_and_no_other_of_its_name(broker):
     assert not broker.control("revoke", stolen.cert_path)["changed"]
     assert broker.control("unrevoke", stolen.cert_path)["changed"]
     assert broker.admits(stolen)
-
-
-def context_of(holder, version=ssl.TLSVersion.TLSv1_3):
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    context.maximum_version = version
-    context.load_cert_chain(holder.cert_path, holder.key_path)
-    return context
 
 
 def enter_with(broker, context, session=None):
@@ -198,7 +191,7 @@ def test_a_signature_holds_for_one_nonce_command_payload_and_identity(broker):
     assert ask(client, message) == (REFUSED, b"the nonce has been used")
     for malformed in b"", b"\1", b"\1\0\0", message[:90], b"\2\0":
         assert ask(client, malformed)[0] == REFUSED
-    for command in [*range(1, channel.LIST), 200]:
+    for command in [*range(1, channel.LIST), *range(channel.UPLOAD, 18), 200]:
         assert ask(client, signed(broker.key, take_nonce(client), command, b"\xff"))[0] == REFUSED
 
 
@@ -269,8 +262,7 @@ def test_revocations_reach_busy_cores_without_a_race(tmp_path):
 
 def test_a_booted_image_cuts_mosquitto_and_remembers_it(tmp_path):
     broker = Controlled(tmp_path)
-    disk = shutil.copy(broker.pack("broker.iso", "--iso", TEMPLATE), tmp_path / "disk")
-    os.truncate(disk, DISK_SIZE)
+    disk = make_disk(broker.pack("broker.iso", "--iso", TEMPLATE))
     drive = ["-smp", "2", "-drive", f"if=virtio,format=raw,file={disk}"]
     stolen, broker.popen = broker.credential("meter"), subprocess.Popen
     for is_first in True, False:

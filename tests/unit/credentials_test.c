@@ -1,10 +1,10 @@
 #include "urmqtt-config/lib/credentials.h"
 
+#include "kernel/crypto/der_writer.h"
 #include "tests/unit/desk.h"
 #include "tests/unit/dice.h"
 #include "tests/unit/test.h"
 #include "urmqtt-config/lib/base64.h"
-#include "urmqtt-config/lib/der_writer.h"
 #include "urmqtt-config/lib/key_derivation.h"
 #include "urmqtt-config/lib/pem.h"
 #include "urmqtt-config/lib/pki_starter.h"

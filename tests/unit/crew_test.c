@@ -58,9 +58,11 @@ static bool start(unsigned cores, size_t memory_size, struct writer *why)
     is_link_full = false;
     segment_count = 0;
     memset(wakes, 0, sizeof wakes);
-    struct crew_machine machine = {&rig.heap, &rig.log, &rig.clock,  &rig.random,
-                                   &link,     cores,    .wake = wake};
-    crew = crew_start(&machine, &config, why);
+    static struct blob blob;
+    blob.config = config;
+    struct crew_machine machine = {&rig.heap, &rig.log, &rig.clock,   &rig.random,
+                                   &link,     cores,    .wake = wake, .heritage.packed = &blob};
+    crew = crew_start(&machine, why);
     return crew != NULL;
 }
 

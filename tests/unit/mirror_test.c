@@ -4,9 +4,9 @@
 #include "mirror/lib/keyring.h"
 #include "mirror/lib/link_header.h"
 #include "mirror/lib/listing.h"
-#include "mirror/lib/version.h"
 #include "tests/unit/dice.h"
 #include "tests/unit/test.h"
+#include "urmqtt-config/lib/version.h"
 
 #define ROOM(size) writer_of(BUFFER_OF((uint8_t[size]){0}))
 

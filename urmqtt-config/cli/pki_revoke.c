@@ -2,12 +2,12 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "kernel/crypto/der_writer.h"
 #include "urmqtt-config/cli/files.h"
 #include "urmqtt-config/cli/pki_office.h"
 #include "urmqtt-config/lib/chain_order.h"
 #include "urmqtt-config/lib/credential_file.h"
 #include "urmqtt-config/lib/credential_text.h"
-#include "urmqtt-config/lib/der_writer.h"
 #include "urmqtt-config/lib/phrase.h"
 #include "urmqtt-config/lib/serial_text.h"
 

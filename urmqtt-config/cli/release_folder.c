@@ -16,15 +16,13 @@ bool release_folder_open(struct call *call, const char *path, const struct verif
     *out = (struct release_folder){.path = path, .key = *key};
     struct release *release = &out->release;
     const char *signature_path = path_join(call, path, RELEASE_SIGNATURE);
-    struct bytes checksums;
-    struct bytes signature;
     struct writer why = REASON_ROOM;
     if (!file_read(call, path_join(call, path, RELEASE_CHECKSUMS), CHECKSUMS_MAX_FILE_SIZE,
-                   &checksums) ||
-        !file_read(call, signature_path, MINISIGN_MAX_SIGNATURE_FILE_SIZE, &signature)) {
+                   &out->checksums) ||
+        !file_read(call, signature_path, MINISIGN_MAX_SIGNATURE_FILE_SIZE, &out->signature)) {
         return false;
     }
-    if (!release_open(checksums, signature, key, tag, release, &why)) {
+    if (!release_open(out->checksums, out->signature, key, tag, release, &why)) {
         return diagnose_reason(call->diagnostics, location_of_file(signature_path), &why);
     }
     const char *template_path =
@@ -79,17 +77,15 @@ void release_folder_print(struct call *call, const struct release_folder *folder
 }
 
 bool release_folder_prove(struct call *call, const char *folder, const char *key,
-                          const char *image_path, struct bytes image, struct bytes *tag)
+                          const char *image_path, struct bytes image, struct release_folder *out)
 {
     struct verifying_key release_key;
-    struct release_folder opened;
     if (!verifying_key_load(call, key, &release_key) ||
-        !release_folder_open(call, folder, &release_key, (struct bytes){0}, &opened)) {
+        !release_folder_open(call, folder, &release_key, (struct bytes){0}, out)) {
         return false;
     }
-    *tag = opened.release.tag;
     struct writer why = REASON_ROOM;
-    write_format(&why, "release %.*s: ", BYTES_ARG(*tag));
-    return provenance_check(image, &opened.template, call->arena, &why) ||
+    write_format(&why, "release %.*s: ", BYTES_ARG(out->release.tag));
+    return provenance_check(image, &out->template, call->arena, &why) ||
            diagnose_reason(call->diagnostics, location_of_file(image_path), &why);
 }

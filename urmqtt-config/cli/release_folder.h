@@ -7,6 +7,8 @@
 struct release_folder {
     const char *path;
     struct verifying_key key;
+    struct bytes checksums; /* the two files */
+    struct bytes signature;
     struct release release;
     struct image template;
 };
@@ -22,8 +24,8 @@ void release_folder_print(struct call *call, const struct release_folder *folder
                           const char *verdict);
 
 /*
- * For `verify`: the file `image`, read from `image_path`, is the template of the release in
+ * The file `image`, read from `image_path`, is the template of the release in
  * `folder` plus its own configuration. `key` is as for verifying_key_load().
  */
 bool release_folder_prove(struct call *call, const char *folder, const char *key,
-                          const char *image_path, struct bytes image, struct bytes *tag);
+                          const char *image_path, struct bytes image, struct release_folder *out);

@@ -16,9 +16,11 @@ static bool verify_image(struct call *call, struct configuration *configuration,
         !source_open_packed(call, path, &source)) {
         return false;
     }
+    struct release_folder folder = {0};
     bool proven =
         release == NULL || release_folder_prove(call, release, option_value(call, "release-key"),
-                                                path, source.content, tag);
+                                                path, source.content, &folder);
+    *tag = folder.template.file.size > 0 ? folder.release.tag : BYTES("");
     struct bytes signer = pubkey != NULL ? BYTES_OF(key.bytes) : BYTES("");
     return source_read(&workshop, &source, configuration) &&
            verify_configuration(&workshop, source.name, configuration, signer) && proven;

@@ -1,4 +1,5 @@
 #include "cfgformat/calendar.h"
+#include "cfgformat/rules.h"
 #include "kernel/crypto/private_key.h"
 #include "kernel/tls/chain.h"
 #include "kernel/tls/tls.h"
@@ -398,6 +399,11 @@ bool credentials_check(struct credentials *credentials, const struct config *con
     check_trust(credentials, CONFIG_KEY(trust_bootstrap), config->trust_bootstrap);
     check_trust_is_apart(credentials, config);
     check_crls(credentials, config);
+    if (config_enrols(config) && credentials->diagnostics->errors == 0) {
+        diagnose_warning(credentials->diagnostics, (struct location){.key = CONFIG_KEY(tls_key)},
+                         "there is none, so the broker will admit only control.service_ids, and "
+                         "wait for a push");
+    }
 
     /* The kernel has the last word. It knows no file names, so it speaks only if we found nothing.
      */

@@ -1,8 +1,8 @@
 #include "urmqtt-config/lib/host_name.h"
 
 #include "cfgformat/text.h"
+#include "kernel/crypto/der_writer.h"
 #include "kernel/tls/certificate.h"
-#include "urmqtt-config/lib/der_writer.h"
 #include "urmqtt-config/lib/digits.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <bearssl.h>
 
 #include "cfgformat/text.h"
-#include "urmqtt-config/lib/der_writer.h"
+#include "kernel/crypto/der_writer.h"
 
 enum {
     SEC1_VERSION = 1,

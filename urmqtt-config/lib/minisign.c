@@ -341,3 +341,12 @@ bool minisign_verify(struct bytes signature_file, const struct verifying_key *ke
     *trusted_comment = comment;
     return true;
 }
+
+bool minisign_extract(struct bytes signature_file, uint8_t signature[BLOB_SIGNATURE_SIZE])
+{
+    struct signature_record record = {0};
+    struct reader in = after_untrusted_comment(signature_file);
+    read_record(&in, ROOM_OF(record));
+    bytes_copy(signature, BYTES_OF(record.signature));
+    return is_named(record.algorithm, ED25519_PREHASHED);
+}

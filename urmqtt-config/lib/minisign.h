@@ -53,3 +53,6 @@ void minisign_sign(struct writer *out, const struct signing_key *key, struct byt
  */
 bool minisign_verify(struct bytes signature_file, const struct verifying_key *key,
                      struct bytes message, struct bytes *trusted_comment, struct writer *why);
+
+/* Gives the signature of the message, from a file that has verified. True if it is prehashed. */
+bool minisign_extract(struct bytes signature_file, uint8_t signature[BLOB_SIGNATURE_SIZE]);

@@ -1,7 +1,7 @@
 #include "urmqtt-config/lib/pki.h"
 
+#include "kernel/crypto/der_writer.h"
 #include "urmqtt-config/lib/chain_order.h"
-#include "urmqtt-config/lib/der_writer.h"
 #include "urmqtt-config/lib/host_name.h"
 #include "urmqtt-config/lib/key_form.h"
 #include "urmqtt-config/lib/oid.h"

@@ -1,4 +1,4 @@
-#include "urmqtt-config/lib/der_writer.h"
+#include "kernel/crypto/der_writer.h"
 #include "urmqtt-config/lib/oid.h"
 #include "urmqtt-config/lib/phrase.h"
 #include "urmqtt-config/lib/pki_signing.h"

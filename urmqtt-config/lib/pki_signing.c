@@ -2,7 +2,7 @@
 
 #include "cfgformat/digest.h"
 #include "cfgformat/text.h"
-#include "urmqtt-config/lib/der_writer.h"
+#include "kernel/crypto/der_writer.h"
 #include "urmqtt-config/lib/key_form.h"
 #include "urmqtt-config/lib/oid.h"
 #include "urmqtt-config/lib/pem.h"

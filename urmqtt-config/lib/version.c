@@ -1,4 +1,4 @@
-#include "mirror/lib/version.h"
+#include "urmqtt-config/lib/version.h"
 
 #include "cfgformat/reader.h"
 #include "urmqtt-config/lib/digits.h"

@@ -1,4 +1,4 @@
-#include "urmqtt-config/lib/der_writer.h"
+#include "kernel/crypto/der_writer.h"
 
 #include "cfgformat/calendar.h"
 #include "cfgformat/text.h"
