@@ -85,10 +85,12 @@ void watch_begin_round(struct watch *watch, struct log *log);
 
 uint64_t watch_due_ms(const struct watch *watch);
 
-/* While it is excused, work has no budget, but can still be found stuck. */
-static inline void watch_excuse(struct watch *watch, bool is_excused)
+/* The rest of this handler has no budget, but can still be found stuck. */
+static inline void watch_excuse(struct watch *watch)
 {
-    watch->is_excused = is_excused;
+    if (watch != NULL) {
+        watch->is_excused = true;
+    }
 }
 
 /* The last handler has ended, and this one begins. The name reads as in "the timers". */
@@ -99,6 +101,7 @@ static inline void watch_enter(struct watch *watch, const char *handler)
         atomic_store_explicit(&watch->stage, WATCH_UNSEEN, memory_order_relaxed);
         atomic_signal_fence(memory_order_seq_cst);
         atomic_store_explicit(&watch->handler, handler, memory_order_relaxed);
+        atomic_store_explicit(&watch->is_excused, false, memory_order_relaxed);
     }
 }
 

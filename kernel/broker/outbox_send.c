@@ -279,7 +279,6 @@ bool outbox_acknowledge(struct broker *broker, struct session *session, enum mqt
 /* 4.4 */
 bool outbox_resume(struct broker *broker, struct session *session)
 {
-    session_count_client(broker, session, true);
     const struct delivery *each = session->outbox != NULL ? session->outbox->in_flight.first : NULL;
     for (; each != NULL; each = each->next) {
         if (each->message == NULL && !release(broker, session, each->packet_id, MQTT_SUCCESS)) {

@@ -242,6 +242,7 @@ static void establish(struct attempt *attempt)
     session->has_assigned_id = attempt->admitted->has_assigned_id;
     session->takes_boot_inflight = attempt->takes_boot_inflight;
     session->gave_password = attempt->admitted->login != NULL;
+    session_count_client(broker, session, true);
     client_restart_keep_alive(broker, client);
     tally_note(broker, LOG_DEBUG, session_label(session), NULL, "connected as %.*s on core %u",
                EXCERPT_ARG(attempt->admitted->who.names.client_id), broker->mesh->index);

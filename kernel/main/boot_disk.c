@@ -26,6 +26,16 @@ struct bytes boot_disk_slot(const struct platform_boot *boot)
                : boot->slot;
 }
 
+bool boot_disk_is_installed(const struct platform_boot *boot)
+{
+    return boot_env_value(boot->command_line, ' ', "disk").size > 0;
+}
+
+bool boot_disk_is_trial(const struct platform_boot *boot)
+{
+    return boot_env_value(boot->command_line, ' ', "trial").size > 0;
+}
+
 static void wait(void *context, uint64_t deadline_ms)
 {
     const struct session *session = context;
@@ -91,8 +101,8 @@ static bool hand_over(const struct startup_disk *chosen, struct block_device **o
 }
 
 bool boot_disk_choose(struct devices *devices, struct heap *heap, struct clock *clock,
-                      struct clock (*read_clock)(void), struct block_device **out,
-                      struct writer *why)
+                      struct clock (*read_clock)(void), struct heritage *heritage,
+                      struct block_device **out, struct writer *why)
 {
     struct session session = {
         .startup = {.config = devices->config,
@@ -118,8 +128,11 @@ bool boot_disk_choose(struct devices *devices, struct heap *heap, struct clock *
     if (outcome == STARTUP_INSTALLED) {
         console_power_off();
     }
-    bool may_serve = outcome == STARTUP_FROM_RAM ||
-                     (outcome == STARTUP_FROM_DISK && hand_over(&session.disks[chosen], out, why));
+    bool may_serve =
+        outcome == STARTUP_FROM_RAM || (outcome == STARTUP_FROM_DISK &&
+                                        heritage_read(heritage, session.disks[chosen].disk, heap,
+                                                      devices->boot->command_line, why) &&
+                                        hand_over(&session.disks[chosen], out, why));
     unwrap_disks(&session);
     return may_serve;
 }

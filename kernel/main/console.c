@@ -10,7 +10,8 @@
 #include "kernel/main/edition.h"
 
 enum {
-    SECONDS_BEFORE_RESET = 60
+    SECONDS_BEFORE_RESET = 60,
+    SECONDS_BEFORE_RETREAT = 3
 };
 
 static struct serial serial;
@@ -19,6 +20,7 @@ static struct screen screen;
 static struct keyboard keyboard;
 static struct backlog backlog;
 static void (*show_last_words)(void);
+static bool retreats;
 
 /* Last words need no clock, and must not depend on the state of the kernel's own log. */
 static struct log last_words = {.sink = console_write_line};
@@ -83,15 +85,24 @@ void console_power_off(void)
     platform_power_off();
 }
 
+void console_retreat_on_failure(void)
+{
+    retreats = true;
+}
+
 void console_refuse(struct bytes why)
 {
     log_announce(&last_words, "refusing to serve: %.*s", BYTES_ARG(why));
     fall_silent();
+    if (retreats) {
+        platform_reset_after(SECONDS_BEFORE_RETREAT * 1000);
+    }
     platform_halt();
 }
 
 static _Noreturn void die(struct bytes why, const struct platform_fault *fault)
 {
+    int seconds = retreats ? SECONDS_BEFORE_RETREAT : SECONDS_BEFORE_RESET;
     if (edition.before_dying != NULL) {
         edition.before_dying(why);
     }
@@ -104,12 +115,12 @@ static _Noreturn void die(struct bytes why, const struct platform_fault *fault)
         if (fault != NULL && edition.describe_fault != NULL) {
             edition.describe_fault(&last_words, fault);
         }
-        log_announce(&last_words, "restarting in %d s", SECONDS_BEFORE_RESET);
+        log_announce(&last_words, "restarting in %d s", seconds);
         fall_silent();
     } else if (earlier != platform_core_index()) {
         platform_halt();
     }
-    platform_reset_after(SECONDS_BEFORE_RESET * 1000);
+    platform_reset_after(seconds * 1000);
 }
 
 void console_fatal(const char *format, ...)

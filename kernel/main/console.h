@@ -30,6 +30,9 @@ void console_set_last_words(void (*show)(void));
 
 _Noreturn void console_power_off(void);
 
+/* For a trial: both of the following reset the machine within seconds, into the image before. */
+void console_retreat_on_failure(void);
+
 /* For what a restart would not mend: says "refusing to serve: <why>", and halts. */
 _Noreturn void console_refuse(struct bytes why);
 

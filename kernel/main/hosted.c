@@ -173,7 +173,8 @@ static bool lend_disk(const struct options *options, const struct config *config
     hosted.storage.read_clock = read_clock;
     return hosted_disk_choose(&hosted.choice, why) &&
            (hosted.choice.disk == NULL ||
-            hosted_storage_lend(&hosted.storage, hosted.choice.disk, config, machine, why));
+            (heritage_read(&machine->heritage, hosted.choice.disk, &hosted.heap, BYTES(""), why) &&
+             hosted_storage_lend(&hosted.storage, hosted.choice.disk, config, machine, why)));
 }
 
 static bool start_crew(const struct options *options, struct writer *why)
@@ -191,8 +192,8 @@ static bool start_crew(const struct options *options, struct writer *why)
     csprng_mix(&hosted.random, BYTES_OF(seed));
     wipe(seed, sizeof seed);
     const struct configuration_policy policy = {.is_development_build = true};
-    const struct config *config =
-        configuration_load(&hosted.configuration, slot, policy, &hosted.log, why);
+    const struct config *config = configuration_load(&hosted.configuration, slot, policy,
+                                                     options->disk_path != NULL, &hosted.log, why);
     if (config == NULL) {
         return false;
     }
@@ -211,12 +212,13 @@ static bool start_crew(const struct options *options, struct writer *why)
         .count = options->cores,
         .wake = wake,
         .watches = prepare_watches(config, options->cores),
-        .fingerprint = hosted.configuration.blob.fingerprint,
+        .heritage = {&hosted.configuration.blob, policy},
     };
     if (!lend_disk(options, config, &machine, why)) {
         return false;
     }
-    hosted.crew = crew_start(&machine, config, why);
+    configuration_settle(&hosted.configuration, &machine.heritage, &hosted.log);
+    hosted.crew = crew_start(&machine, why);
     return hosted.crew != NULL &&
            (machine.disk == NULL || hosted_storage_open(&hosted.storage, hosted.crew, why));
 }

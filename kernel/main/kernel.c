@@ -48,7 +48,6 @@ static bool set_date(void)
         return false;
     }
     unix_ms_at_start = date_to_unix(date) * 1000 + 500 - (int64_t)platform_now_ms();
-    clock = read_clock();
     return true;
 }
 
@@ -67,6 +66,9 @@ static bool start_platform(struct writer *why)
         return false;
     }
     console_start_the_rest(&boot);
+    if (boot_disk_is_trial(&boot)) {
+        console_retreat_on_failure();
+    }
     log_announce(&log, "urMQTT " URMQTT_VERSION "%s",
                  edition.policy.is_development_build ? ", development build" : "");
     return platform_start_time(why);
@@ -74,8 +76,11 @@ static bool start_platform(struct writer *why)
 
 static bool check_date(struct writer *why)
 {
-    return set_date() ||
-           refuse(why, "the real-time clock shows no valid date, and certificates need one");
+    if (!set_date()) {
+        return refuse(why, "the real-time clock shows no valid date, and certificates need one");
+    }
+    clock = read_clock();
+    return true;
 }
 
 static bool check_cryptography(struct writer *why)
@@ -93,8 +98,8 @@ static bool start_devices(struct writer *why)
     bool has_date = check_date(why);
     log_board();
     if (has_date && check_cryptography(why)) {
-        config =
-            configuration_load(&configuration, boot_disk_slot(&boot), edition.policy, &log, why);
+        config = configuration_load(&configuration, boot_disk_slot(&boot), edition.policy,
+                                    boot_disk_is_installed(&boot), &log, why);
     }
     return devices_start(&devices, &boot, config, &log, why) && config != NULL;
 }
@@ -151,10 +156,9 @@ static void begin_round(unsigned core, struct clock now)
 static void reseed(void)
 {
     watch_enter(&watches[0], "reseeding");
-    watch_excuse(&watches[0], true);
+    watch_excuse(&watches[0]);
     entropy_reseed(&devices.entropy);
     crew_reseed(crew);
-    watch_excuse(&watches[0], false);
     watch_enter(&watches[0], "its loop");
 }
 
@@ -226,18 +230,19 @@ static _Noreturn void run_broker(size_t index __attribute__((unused)))
         .count = cores_count(),
         .wake = cores_wake,
         .watches = watches,
-        .fingerprint = configuration.blob.fingerprint,
+        .heritage = {&configuration.blob, edition.policy},
         .diagnosis = diagnostic_run(&devices, &heap, &clock, read_clock),
     };
     if (edition.before_serving != NULL) {
         edition.before_serving(&boot, &machine);
     }
-    if (!boot_disk_choose(&devices, &heap, &clock, read_clock, &disk, &why) ||
+    if (!boot_disk_choose(&devices, &heap, &clock, read_clock, &machine.heritage, &disk, &why) ||
         (disk != NULL && !storage_lend(disk, &machine, &why))) {
         console_refuse(writer_bytes(&why));
     }
     clock = read_clock();
-    crew = crew_start(&machine, config, &why);
+    configuration_settle(&configuration, &machine.heritage, &log);
+    crew = crew_start(&machine, &why);
     if (crew == NULL || (disk != NULL && !storage_open(crew, read_clock, &why))) {
         console_refuse(writer_bytes(&why));
     }

@@ -1,5 +1,6 @@
 #include "kernel/ops/control.h"
 
+#include "kernel/base/watch.h"
 #include "kernel/ops/orders.h"
 #include "kernel/ops/push.h"
 #include "kernel/ops/upgrade.h"
@@ -197,7 +198,7 @@ uint64_t control_poll(struct control *control)
         push_drop_upload(control);
     }
     if (control->inquiry == NULL && !list_is_empty(&control->waiting)) {
-        watch_pardon(broker->watch);
+        watch_excuse(broker->watch);
         begin(control, CONTAINER_OF(list_pop(&control->waiting), struct inquiry, node));
     }
     bool has_upload = control->upload.data != NULL && control->inquiry == NULL;

@@ -1,4 +1,5 @@
 #include "kernel/store/store.h"
+#include "kernel/base/watch.h"
 
 #include <assert.h>
 
@@ -22,7 +23,8 @@ struct store {
     struct broker *broker;
     enum store_state state;
     bool is_stopping;
-    bool is_idle; /* the task has yielded between transactions */
+    bool is_idle;     /* the task has yielded between transactions */
+    bool is_in_chore; /* which an operator asked for, and which may hash a whole image */
     bool is_full;
 
     struct volume *volume;
@@ -354,8 +356,13 @@ static void do_a_chore(struct store *store)
         return;
     }
     struct chore *chore = CONTAINER_OF(node, struct chore, node);
-    if (chore->run(chore, &(struct premises){store->broker, store->journal, store->machine.disk,
-                                             store->volume, store->database})) {
+    store->is_in_chore = true;
+    watch_excuse(store->broker->watch);
+    bool is_finished =
+        chore->run(chore, &(struct premises){store->broker, store->journal, store->machine.disk,
+                                             store->volume, store->database});
+    store->is_in_chore = false;
+    if (is_finished) {
         ledger_return_chore(store->broker, chore, true);
     } else {
         list_append(chores, node);
@@ -491,6 +498,9 @@ uint64_t store_poll(struct store *store)
         return CLOCK_NEVER;
     }
     gather(store);
+    if (store->is_in_chore) {
+        watch_excuse(store->broker->watch);
+    }
     if (!store->is_idle || due_ms(store) <= now_ms(store)) {
         task != NULL ? task->resume(task) : advance(store);
     }

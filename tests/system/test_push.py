@@ -146,7 +146,7 @@ def test_only_those_whom_the_new_rules_exclude_are_dropped(tmp_path):
 def test_a_higher_limit_keeps_to_a_clients_receive_maximum(tmp_path):
     broker = Controlled(tmp_path, "limits.max_inflight_qos1 = 2\n")
     with broker.hosted():
-        backend = broker.join("backend", properties=[(mqtt.RECEIVE_MAXIMUM, 2)])
+        backend = broker.join("backend", properties=[("receive_maximum", 2)])
         backend.send(mqtt.subscribe("devices/#", properties=()))
         backend.next_packet()
         broker.run("push", broker.configure("b.blob", ("qos1 = 2", "qos1 = 9")))

@@ -88,11 +88,15 @@ TEST(stalls_waits_for_the_pool_and_excused_work_are_not_charged)
     rig.pool.is_locked = true;
     tick(100, false);
     rig.pool.is_locked = false;
-    watch_excuse(watch, true);
-    tick(100, false);
-    watch_excuse(watch, false);
     assert_false(watch_convicts(watch));
     tick(1, false);
+    assert_true(watch_convicts(watch));
+
+    work("a chore", 2);
+    watch_excuse(watch);
+    tick(100, false);
+    assert_false(watch_convicts(watch));
+    work("a frame", 3);
     assert_true(watch_convicts(watch));
 }
 
