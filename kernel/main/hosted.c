@@ -212,7 +212,7 @@ static bool start_crew(const struct options *options, struct writer *why)
         .count = options->cores,
         .wake = wake,
         .watches = prepare_watches(config, options->cores),
-        .heritage = {&hosted.configuration.blob, policy},
+        .heritage = {.packed = &hosted.configuration.blob, .policy = policy},
     };
     if (!lend_disk(options, config, &machine, why)) {
         return false;

@@ -230,7 +230,7 @@ static _Noreturn void run_broker(size_t index __attribute__((unused)))
         .count = cores_count(),
         .wake = cores_wake,
         .watches = watches,
-        .heritage = {&configuration.blob, edition.policy},
+        .heritage = {.packed = &configuration.blob, .policy = edition.policy},
         .diagnosis = diagnostic_run(&devices, &heap, &clock, read_clock),
     };
     if (edition.before_serving != NULL) {

@@ -42,7 +42,7 @@ static void start(unsigned cores, bool has_disk)
     (has_disk ? broker_rig_init_with_disk : broker_rig_init)(&talk, cores);
     talk.config.tls_cert = fixture_certificates("server");
     talk.rig.log.level = LOG_INFO;
-    ops = (struct ops){.broker = &talk.cores[0].broker, .net = net->net, .heritage = {&blob}};
+    ops = (struct ops){.broker = &talk.cores[0].broker, .net = net->net, .heritage.packed = &blob};
     ops.timekeeper = timekeeper_create(&ops);
     ops.monitor = monitor_create(&ops);
     settle();
