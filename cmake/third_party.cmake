@@ -38,6 +38,7 @@ block()
     set(sources
         crypto_aead/chacha20poly1305/sodium/*.c
         crypto_core/ed25519/ref10/*.c
+        crypto_generichash/blake2b/ref/*.c
         crypto_hash/sha512/cp/*.c
         crypto_onetimeauth/poly1305/*.c
         crypto_onetimeauth/poly1305/donna/*.c
@@ -57,9 +58,9 @@ block()
         INCLUDES ${top}/include ${top}/include/sodium ${generated} ${generated}/sodium
         DEFINES CONFIGURED=1 NATIVE_LITTLE_ENDIAN HAVE_TI_MODE HAVE_WEAK_SYMBOLS HAVE_INLINE_ASM)
 
-    # For minisign's formats, which only the tools read.
+    # For minisign's secret keys, which only the tools read.
     set(scrypt ${top}/crypto_pwhash/scryptsalsa208sha256)
-    file(GLOB sources ${top}/crypto_auth/hmacsha256/*.c ${top}/crypto_generichash/blake2b/ref/*.c
+    file(GLOB sources ${top}/crypto_auth/hmacsha256/*.c
         ${top}/crypto_hash/sha256/cp/*.c ${top}/sodium/codecs.c
         ${scrypt}/nosse/*.c ${scrypt}/pbkdf2-sha256.c ${scrypt}/scrypt_platform.c)
     foreach(flavour IN LISTS HOSTED_FLAVOURS)

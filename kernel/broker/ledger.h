@@ -61,7 +61,8 @@ struct ledger {
     /* On the store's core. */
     struct list inbox;
     struct list chores;
-    bool is_closed; /* so that deposits are sent back, unstored, as they come */
+    bool is_closed;   /* so that deposits are sent back, unstored, as they come */
+    bool is_on_trial; /* so that telemetry does not expire by a configuration that may not stay */
 };
 
 void ledger_deposit(struct broker *broker, struct deposit *deposit);

@@ -158,9 +158,12 @@ static void on_farewell_back(struct broker *broker, struct letter *letter)
 static void on_farewell(struct broker *broker, struct letter *letter)
 {
     struct relay *relay = CONTAINER_OF(letter, struct relay, farewell)->peer;
+    bool is_shut_out = relay->peer->is_shut_out;
     post_return(broker, letter, on_farewell_back);
     relay->peer_has_left = true;
-    if (relay->client != NULL) {
+    if (relay->client != NULL && is_shut_out) {
+        client_close(broker, relay->client);
+    } else if (relay->client != NULL) {
         client_finish(broker, relay->client);
     }
     free_if_done(broker, relay);

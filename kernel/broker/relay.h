@@ -21,6 +21,7 @@ struct relay {
     bool counts_at_gate : 1; /* for a forgotten connection, whose guest may still hold its input */
     bool is_plain : 1;
     bool has_left;
+    bool is_shut_out; /* set before leaving: the guest is not to work off what it holds */
     bool farewell_is_back;
     bool peer_has_left;
 };

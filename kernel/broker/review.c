@@ -1,6 +1,18 @@
 #include "kernel/broker/review.h"
 
 #include "kernel/broker/outbox_state.h"
+#include "kernel/broker/relay.h"
+
+static bool any_differs(const struct config_key *const *keys, size_t count,
+                        const struct config *before, const struct config *after)
+{
+    bool differs = false;
+    for (size_t i = 0; i < count; i++) {
+        differs |=
+            !config_values_equal(keys[i], config_get(before, keys[i]), config_get(after, keys[i]));
+    }
+    return differs;
+}
 
 bool review_rights_differ(const struct config *before, const struct config *after)
 {
@@ -13,12 +25,17 @@ bool review_rights_differ(const struct config *before, const struct config *afte
         CONFIG_KEY(plaintext_acl_subscribe),
         CONFIG_KEY(acl_rule),
     };
-    bool differ = false;
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        differ |=
-            !config_values_equal(keys[i], config_get(before, keys[i]), config_get(after, keys[i]));
-    }
-    return differ;
+    return any_differs(keys, COUNT_OF(keys), before, after);
+}
+
+bool review_trust_differs(const struct config *before, const struct config *after)
+{
+    const struct config_key *const keys[] = {
+        CONFIG_KEY(tls_revocation_list),
+        CONFIG_KEY(trust_operational),
+        CONFIG_KEY(trust_bootstrap),
+    };
+    return any_differs(keys, COUNT_OF(keys), before, after);
 }
 
 /* True if it is the asker, which is then heard no more, and closed after its answer. */
@@ -38,6 +55,9 @@ void review_disconnect(struct broker *broker, struct review *review, struct clie
 {
     if (client->state != CLIENT_CLOSED && !spare(broker, review, client)) {
         review->disconnected++;
+        if (client->state == CLIENT_RELAYED) {
+            client->relay->is_shut_out = true;
+        }
         client_expel(broker, client, MQTT_NOT_AUTHORIZED, key, "it is shut out now");
     }
 }
@@ -110,5 +130,9 @@ void review_session(struct broker *broker, struct review *review, struct session
     const struct config_key *key = session->is_away ? NULL : bars(broker, review, session);
     if (key != NULL) {
         review_disconnect(broker, review, session->client, key);
+    } else if (review->trust_differs && !session->is_away && session->client->is_guest &&
+               client_annex(session->client)->has_finished) {
+        /* It still works off the input of a connection that has gone, with its certificate. */
+        client_close(broker, session->client);
     }
 }

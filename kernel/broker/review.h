@@ -10,6 +10,7 @@
 struct review {
     const struct config *before;
     bool rights_differ; /* review_rights_differ() */
+    bool trust_differs; /* review_trust_differs() */
 
     /* The sessions to end: of this identity, however it was proved, and with this client id. */
     struct bytes doomed_identity;  /* empty for none */
@@ -23,6 +24,9 @@ struct review {
 
 /* Whether any client may publish or read otherwise than before, with the same roles. */
 bool review_rights_differ(const struct config *before, const struct config *after);
+
+/* Whether a certificate that was good may be refused now. */
+bool review_trust_differs(const struct config *before, const struct config *after);
 
 /* It may destroy this session, and no other. */
 void review_session(struct broker *broker, struct review *review, struct session *session);

@@ -129,6 +129,7 @@ static bool start_store(struct crew *crew, const struct config *config, struct w
     for (unsigned index = 0; index < machine->count; index++) {
         crew->brokers[index] = core_broker(crew->members[index].core);
     }
+    crew->brokers[machine->count - 1]->ledger.is_on_trial = machine->heritage.slots.is_trial;
     crew->store = store_create(
         &(struct store_machine){crew->brokers, machine->task, machine->disk, machine->sandbox});
     if (crew->store == NULL) {

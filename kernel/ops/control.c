@@ -101,10 +101,10 @@ static void on_reform_end(struct reform *reform)
 {
     struct control *control = CONTAINER_OF(reform, struct control, reform);
     if (reform->outcome != REFORM_DONE) {
-        write_string(&control->why,
-                     reform->outcome == REFORM_LACKS_MEMORY
-                         ? CONTROL_NO_MEMORY
-                         : "the disk has failed, so this would not last; see the log");
+        write_string(&control->why, reform->outcome == REFORM_LACKS_MEMORY
+                                        ? CONTROL_NO_MEMORY
+                                        : "the disk has failed, and may or may not hold this at "
+                                          "the next boot; see the log");
         control_refuse(control);
         return;
     }

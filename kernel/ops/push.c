@@ -5,6 +5,7 @@
 #include "cfgformat/calendar.h"
 #include "cfgformat/redaction.h"
 #include "kernel/store/records.h"
+#include "kernel/store/store.h"
 #include "kernel/tls/certificate.h"
 
 enum {
@@ -161,13 +162,17 @@ struct charter *push_take_charter(struct control *control, const struct push_ord
     return charter;
 }
 
-static bool can_apply(const struct charter *charter, const struct config *in_force,
-                      struct writer *why)
+static bool can_apply(const struct charter *charter, const struct ops *ops, struct writer *why)
 {
+    const struct config *in_force = ops->rulebook->base;
     for (const struct config_key *key = config_keys; key < config_keys + CONFIG_KEY_COUNT; key++) {
         if (config_takes_reboot(key, in_force, &charter->blob.config)) {
             return refuse(why, "a change of %s takes a reboot", key->name);
         }
+    }
+    if (store_is_wanted(&charter->blob.config, false) && !ops->broker->ledger.has_journal) {
+        return refuse(why,
+                      "it booted without a journal, so storage.telemetry_topics takes a reboot");
     }
     return charter->record.size <= RECORD_MAX_CONFIGURATION_SIZE ||
            refuse(why, "a configuration that is pushed has at most %d bytes",
@@ -180,7 +185,7 @@ bool push_apply(struct control *control, struct bytes payload)
     struct push_order order;
     struct charter *charter =
         push_read_order(control, payload, &order) ? push_take_charter(control, &order) : NULL;
-    if (charter != NULL && can_apply(charter, ops->rulebook->base, &control->why)) {
+    if (charter != NULL && can_apply(charter, ops, &control->why)) {
         control->has_changed = true;
         control->reform = (struct reform){
             .next = rulebook_create(ops, &charter->blob.config, ops->rulebook->registry),

@@ -12,15 +12,24 @@ struct rulebook *rulebook_create(const struct ops *ops, const struct config *bas
     struct rulebook *book =
         heap_allocate(ops->heap, sizeof *book + count * sizeof *book->lists + registry.size);
     if (book != NULL) {
-        bytes_copy(&book->lists[count], registry);
+        struct writer copy =
+            writer_of((struct buffer){(uint8_t *)&book->lists[count], registry.size});
+        registry_retire_passwords(&copy, registry, base);
         book->base = base;
-        book->registry = bytes_at(&book->lists[count], registry.size);
+        book->registry = writer_bytes(&copy);
         book->config = registry_lay_over(book->registry, base, book->lists);
     }
     if (book != NULL && config_enrols(base)) {
         enrolment_lay_over(ops->enrolment, &book->config);
     }
     return book;
+}
+
+bool rulebook_save_registry(const struct rulebook *book, struct volume *volume, struct heap *heap,
+                            struct writer *why)
+{
+    return book->registry.size == 0 ||
+           record_write(volume, heap, RECORD_REGISTRY, book->registry, why);
 }
 
 static void begin_round(struct reform *reform, enum reform_step step)
@@ -36,6 +45,8 @@ void reform_begin(struct ops *ops, struct reform *reform)
     reform->review.before = &ops->rulebook->config;
     reform->review.rights_differ =
         review_rights_differ(reform->review.before, &reform->next->config);
+    reform->review.trust_differs =
+        review_trust_differs(reform->review.before, &reform->next->config);
     begin_round(reform, REFORM_PREPARE);
 }
 
@@ -44,8 +55,10 @@ static bool write_record(struct chore *chore, const struct premises *premises)
     struct reform *reform = CONTAINER_OF(chore, struct reform, chore);
     uint8_t room[LOG_MAX_LINE_SIZE];
     struct writer why = writer_of(BUFFER_OF(room));
-    if (!record_write(premises->volume, premises->broker->heap, reform->record, reform->content,
-                      &why)) {
+    struct heap *heap = premises->broker->heap;
+    if ((reform->charter != NULL &&
+         !rulebook_save_registry(reform->ops->rulebook, premises->volume, heap, &why)) ||
+        !record_write(premises->volume, heap, reform->record, reform->content, &why)) {
         log_error(premises->broker->log, "store: %.*s", BYTES_ARG(writer_bytes(&why)));
         reform->outcome = REFORM_NOT_STORED;
     }

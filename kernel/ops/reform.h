@@ -27,6 +27,10 @@ struct rulebook {
 struct rulebook *rulebook_create(const struct ops *ops, const struct config *base,
                                  struct bytes registry);
 
+/* In the store's task, before the disk gets another configuration: retired passwords stay so. */
+bool rulebook_save_registry(const struct rulebook *book, struct volume *volume, struct heap *heap,
+                            struct writer *why);
+
 enum reform_step {
     REFORM_PREPARE,
     REFORM_CANCEL,

@@ -140,6 +140,19 @@ bool registry_account_holds(const struct config *config, struct registry_entry e
     return bytes_start_with(entry.value, writer_bytes(&mark));
 }
 
+void registry_retire_passwords(struct writer *out, struct bytes registry,
+                               const struct config *config)
+{
+    write_bytes(out, bytes_head(registry, 1));
+    for (struct reader in = registry_entries(registry); reader_more(&in);) {
+        struct registry_entry entry = registry_read(&in);
+        if (entry.kind == REGISTRY_ACCOUNT && !registry_account_holds(config, entry)) {
+            entry.value.size = REGISTRY_MARK_SIZE;
+        }
+        registry_write(out, entry);
+    }
+}
+
 static size_t count_entries(struct bytes registry, enum registry_kind kind)
 {
     size_t count = 0;

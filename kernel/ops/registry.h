@@ -53,6 +53,13 @@ void registry_amend(struct writer *out, struct bytes registry, struct registry_e
 void registry_write_mark(struct writer *out, const struct config *config, struct bytes user);
 bool registry_account_holds(const struct config *config, struct registry_entry entry);
 
+/*
+ * A copy, no larger, in which each password that has lapsed is a removal. Should its mark ever come
+ * back, that password then does not.
+ */
+void registry_retire_passwords(struct writer *out, struct bytes registry,
+                               const struct config *config);
+
 /* How many items the next function needs room for. */
 size_t registry_room_needed(struct bytes registry, const struct config *config);
 

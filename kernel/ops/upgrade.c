@@ -11,9 +11,16 @@ static bool run_job(struct chore *chore, const struct premises *premises)
 {
     struct control *control = CONTAINER_OF(chore, struct control, upgrade.chore);
     struct upgrade *upgrade = &control->upgrade;
-    upgrade->has_succeeded = upgrade->job(
-        control, &(struct slot_work){premises->disk, premises->broker->heap, premises->volume,
-                                     control->ops->heritage.slots.running, &control->why});
+    enum control_command command = control->request.command;
+    struct slot_work work = {premises->disk, premises->broker->heap, premises->volume,
+                             control->ops->heritage.slots.running, &control->why};
+    upgrade->has_succeeded =
+        (command == CONTROL_UPLOAD_IMAGE ||
+         rulebook_save_registry(control->ops->rulebook, work.volume, work.heap, work.why)) &&
+        upgrade->job(control, &work);
+    if (command == CONTROL_CONFIRM && upgrade->has_succeeded) {
+        premises->broker->ledger.is_on_trial = false;
+    }
     return true;
 }
 

@@ -125,11 +125,12 @@ bool slots_repack(const struct slot_work *work, const struct blob *blob, enum im
     return is_done;
 }
 
+/* No check covers the slot's own block, which could else ask for a trial of any other image. */
 bool slots_arm(const struct slot_work *work, enum image_place place)
 {
     uint8_t block[DISK_SECTOR_SIZE];
     boot_env_of_trial(block, place);
-    return write_environment(work, work->running, block);
+    return forget_trials(work, place) && write_environment(work, work->running, block);
 }
 
 bool slots_confirm(const struct slot_work *work)

@@ -340,7 +340,8 @@ static bool do_upkeep(struct store *store)
             return false;
         }
     }
-    store->upkeep_due_ms = journal_upkeep(store->journal);
+    store->upkeep_due_ms =
+        store->broker->ledger.is_on_trial ? CLOCK_NEVER : journal_upkeep(store->journal);
     if (store->database != NULL) {
         uint64_t due_ms = min_of(database_upkeep(store->database), store->growth_due_ms);
         store->upkeep_due_ms = min_of(store->upkeep_due_ms, due_ms);

@@ -268,7 +268,22 @@ TEST(a_release_leaves_the_old_image_or_a_trial_of_the_new)
     sweep_trials(push_release);
 }
 
-TEST(so_does_a_configuration_that_takes_a_reboot)
+TEST(an_upload_cannot_bring_its_own_request_for_a_trial)
+{
+    set_up(1);
+    struct extent file;
+    assert_true(
+        boot_files_find(&disk.disk, &rig.heap, PLACE_INSTALLED, BOOT_MARK_PATH, &file, &why));
+    boot_env_of_trial(template.data + file.offset, PLACE_SLOT_B);
+    attempt(push_release, 2, 0);
+    assert_int_equal(boot(), 2);
+    attempt(confirm, 0, 0);
+    assert_int_equal(boot(), 2);
+    assert_false(heritage.slots.is_trial);
+    tear_down();
+}
+
+TEST(a_repacked_image_leaves_the_old_one_or_a_trial_of_the_new)
 {
     sweep_trials(push_with_reboot);
 }

@@ -144,6 +144,23 @@ def test_an_account_is_set_changed_and_removed(broker):
     assert "first" not in broker.machine.log.replace("first connection", "")
 
 
+@pytest.mark.parametrize("hangs_up", [False, True])
+def test_what_a_revoked_client_had_sent_ahead_is_not_passed_on(tmp_path, hangs_up):
+    broker = Controlled(tmp_path, 'limits.publish_rate_per_device = 1\nacl.client_id = "any"\n')
+    stolen, topic = broker.credential("stolen"), "devices/stolen/"
+    with broker.hosted(cores=4):
+        backend, thieves = broker.watch(topic + "will"), []
+        for number in range(8):  # so that some session lives on another core than its connection
+            thieves.append(broker.dial(stolen))
+            thieves[-1].log_in(str(number), will=(topic + "will", "gone"))
+            thieves[-1].send(*[mqtt.publish(topic + "x", b"")] * 300)
+            if hangs_up:
+                thieves[-1].close()
+        broker.control("revoke", stolen.cert_path)
+        for _ in thieves:
+            assert mqtt.parse_publish(backend.next_packet(), mqtt.V3_1_1).payload == b"gone"
+
+
 def test_dropping_tells_a_client_why_and_publishes_its_will(broker):
     backend = broker.watch("devices/lamp/state")
     lamp = broker.join("lamp", properties=(), will=("devices/lamp/state", "gone"))

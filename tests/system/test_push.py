@@ -19,6 +19,7 @@ from tests.system.images import make_blob, raw_public_key
 from tests.system.namespace import Namespace
 
 PLAIN = 'plaintext = { enabled = true, allow_from = ["192.0.2.0/24"] }\n'
+DENY_ALL = 'acl.rule = [{ ids = ["*"], topics = ["$urmqtt/#"], access = "deny" }]\n'
 SHOW_PIN = f"""openssl s_client -connect {ADDRESS}:8883 | openssl x509 -pubkey -noout |
     openssl pkey -pubin -outform DER | sha256sum"""
 
@@ -120,7 +121,7 @@ def test_only_those_whom_the_new_rules_exclude_are_dropped(tmp_path):
             tls.revocation_list = ["ca.crl"]
             registry.deny = ["banned"]
             acl.rule = [{ ids = ["away"], topics = ["devices/away/cmd/secret"], access = "deny" }]
-            limits.max_packet_size = 500
+            limits.max_packet_size = 1500
             observability.log_level = "debug"
         """
         blob = broker.configure("b.blob", *edits, more=more)
@@ -137,7 +138,7 @@ def test_only_those_whom_the_new_rules_exclude_are_dropped(tmp_path):
         assert mqtt.parse_publish(backend.next_packet(), mqtt.V3_1_1).payload == b"1"
         for client in user, demoted, broker.join("away", clean=False, present=True):
             client.expect_nothing()
-        device.send(mqtt.publish("devices/device/x", bytes(500)))
+        device.send(mqtt.publish("devices/device/x", bytes(1500)))
         assert is_cut(device)
         broker.machine.wait_for("debug mqtt: device: gone")
         assert "disconnected" in broker.run("push", broker.configure("c.blob")).stdout
@@ -158,6 +159,26 @@ def test_a_higher_limit_keeps_to_a_clients_receive_maximum(tmp_path):
         backend.expect_nothing()
 
 
+def test_a_password_that_a_push_has_replaced_never_comes_back(tmp_path):
+    broker, disk = Controlled(tmp_path), make_disk(tmp_path / "disk")
+    (tmp_path / "more").write_text(accounts.line("plug", "second"))
+    with broker.hosted(disk=disk):
+        broker.control("set-account", "plug", input="first\n")
+        broker.run("push", broker.configure("b.blob", ('"accounts"', '"more"')))
+        assert broker.admits(None, ("plug", "second"))
+        broker.run("push", broker.configure("b.blob"))
+        assert not broker.admits(None, ("plug", "first"))
+    with broker.hosted(disk=disk):
+        assert not broker.admits(None, ("plug", "first"))
+
+
+def test_a_journal_that_did_not_start_with_the_boot_takes_another(tmp_path):
+    broker = Controlled(tmp_path, "storage.telemetry_topics = []\n")
+    with broker.hosted():
+        blob = broker.configure("b.blob", ("topics = []", 'topics = ["#"]'))
+        assert "booted without a journal" in broker.refusal("push", blob)
+
+
 @pytest.fixture(scope="module")
 def broker(tmp_path_factory):
     broker = Controlled(tmp_path_factory.mktemp("push"))
@@ -174,6 +195,8 @@ def broker(tmp_path_factory):
         (('"control.pub"', '"other.pub"'), "lock you out: control.public_key is not the key"),
         (('["operator*"]', '["chief"]'), "lock you out: control.service_ids leaves operator out"),
         (('["ca.pem"]', '["other-ca.pem"]'), "lock you out: client certificate CN=operator"),
+        ((channel.CONTROL, channel.CONTROL + DENY_ALL), "lock you out: acl.rule leaves operator out"),
+        ((channel.CONTROL, channel.CONTROL + "limits.max_packet_size = 128\n"), "of 1024 or more"),
         ((channel.CONTROL, ""), "lock you out: it switches the control channel off"),
         ((channel.CONTROL, channel.CONTROL + 'name = "x"\n'), "name takes a reboot"),
         ((channel.CONTROL, channel.CONTROL + "memory.min_free_mb = 65536\n"), "MB of memory are free"),

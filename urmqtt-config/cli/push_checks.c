@@ -8,6 +8,10 @@
 #include "urmqtt-config/lib/verify.h"
 #include "urmqtt-config/lib/version.h"
 
+enum {
+    MIN_PACKET_SIZE = 1024 /* for a signed command with a sector of an image */
+};
+
 static struct bytes proof_of(struct call *call, const struct release_folder *folder)
 {
     uint8_t signature[BLOB_SIGNATURE_SIZE];
@@ -58,6 +62,9 @@ static bool leaves_us_in_control(const struct push *push, struct writer *why)
     if (!bytes_equal(config->control_public_key, BYTES_OF(push->line.key->verifying.bytes))) {
         return refuse(why, "control.public_key is not the key of --sign");
     }
+    if (config->limits_max_packet_size < MIN_PACKET_SIZE) {
+        return refuse(why, "a push takes a limits.max_packet_size of %d or more", MIN_PACKET_SIZE);
+    }
     if (tls_admit(config, NULL, remote_own_chain(push->line.remote), push->call->now, &admission,
                   why) != ALERT_NONE) {
         return false;
@@ -68,6 +75,9 @@ static bool leaves_us_in_control(const struct push *push, struct writer *why)
     who.roles = access_roles(config, who.names.identity, who.proof);
     const struct config_key *key =
         who.roles & ROLE_CONTROL ? access_bars(config, &who) : CONFIG_KEY(control_service_ids);
+    if (key == NULL) {
+        key = access_bars_publishing(config, &who, BYTES(TOPIC_CONTROL));
+    }
     return key == NULL ||
            refuse(why, "%s leaves %.*s out", key->name, BYTES_ARG(who.names.identity));
 }

@@ -127,7 +127,8 @@ static enum exit_status confirm(struct call *call)
 
 static enum exit_status rollback(struct call *call)
 {
-    return order(call, CONTROL_ROLL_BACK, "the broker restarts into the image before");
+    return order(call, CONTROL_ROLL_BACK,
+                 "the broker restarts into the image before, with the configuration that it had");
 }
 
 COMMAND(control_confirm) = {
@@ -147,7 +148,8 @@ COMMAND(control_rollback) = {
     .summary = "restart a broker into the image that it ran before",
     .description =
         "That is the one before the last push that rebooted, with the configuration that "
-        "it had then. Data and revocations stay as they are now. A second rollback "
+        "it had then: its CAs, revocation list and control key too. Data, and what `control` has "
+        "ordered, stay as they are now. A second rollback "
         "undoes the first. During a trial, it ends the trial.",
     .options = {CONTROL_OPTIONS, JSON_OPTION},
     .examples = {{"control rollback " CONTROL_EXAMPLE, "The new release misbehaves."}},
