@@ -22,7 +22,8 @@ static void on_inquiry(struct broker *broker, struct letter *letter)
 bool inquiry_begin(struct broker *broker, struct client *client, struct message *message)
 {
     struct label who = session_label(client->session);
-    if (replies_cost(client) > MAX_UNREAD_ANSWERS_COST) {
+    size_t own_receipt = message_cost(message);
+    if (replies_cost(client) > MAX_UNREAD_ANSWERS_COST + own_receipt) {
         client_expel(broker, client, MQTT_QUOTA_EXCEEDED, NULL,
                      "it asks on, and does not read the answers");
         return true;

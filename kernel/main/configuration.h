@@ -7,8 +7,8 @@
 
 struct configuration {
     struct blob blob;
+    _Alignas(16) uint8_t lists[BLOB_ARENA_SIZE];
     bool is_announced;
-    uint8_t lists[BLOB_ARENA_SIZE];
 };
 
 /*

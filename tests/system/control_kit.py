@@ -110,7 +110,9 @@ class Controlled(Broker):
 
     def renew(self, **options):
         """Writes a new server certificate, and gives the edits that put it to use."""
-        self.server = self.ca.server(san=["127.0.0.1", ADDRESS], **options).write(self.folder, "new")
+        self.server = self.ca.server(san=["127.0.0.1", ADDRESS], **options).write(
+            self.folder, "new"
+        )
         return ('"server.pem"', '"new.pem"'), ('"server.key"', '"new.key"')
 
     def served_certificate(self):

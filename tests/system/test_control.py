@@ -50,7 +50,10 @@ def broker(tmp_path_factory):
 
 
 def test_revoking_cuts_that_certificate_and_no_other_of_its_name(broker):
-    stolen, renewed = broker.ca.client("meter").write(broker.folder, "old"), broker.credential("meter")
+    stolen, renewed = (
+        broker.ca.client("meter").write(broker.folder, "old"),
+        broker.credential("meter"),
+    )
     thief, bystander = broker.enter(stolen), broker.join("bystander")
     owner = broker.dial(renewed)
     owner.log_in("")
@@ -79,7 +82,9 @@ def test_revoking_cuts_resumed_and_old_tls_and_voids_tickets(broker):
     resumed = enter_with(broker, context, first.session)
     enter_with(broker, context_of(holder, ssl.TLSVersion.TLSv1_2)).detach()
     assert resumed.session_reused
-    assert broker.control("revoke", "--serial", f"{holder.cert.serial_number:x}")["disconnected"] == 3
+    assert (
+        broker.control("revoke", "--serial", f"{holder.cert.serial_number:x}")["disconnected"] == 3
+    )
     with pytest.raises(ssl.SSLError, match="REVOKED"):
         enter_with(broker, context, resumed.session)
     assert "every issuer" in broker.refusal("control", "unrevoke", holder.cert_path)
@@ -111,7 +116,9 @@ def test_revoking_an_intermediate_or_by_crl_cuts_all_that_they_name(broker):
     clients = [broker.enter(holder) for holder in made + listed]
     (broker.folder / "list.crl").write_bytes(broker.ca.crl(*listed).public_bytes(Encoding.PEM))
     assert broker.control("revoke", made[0].cert_path)["disconnected"] == 1
-    assert broker.control("revoke", plant.cert_path, broker.folder / "list.crl")["disconnected"] == 4
+    assert (
+        broker.control("revoke", plant.cert_path, broker.folder / "list.crl")["disconnected"] == 4
+    )
     assert all(map(is_cut, clients)) and not any(map(broker.admits, made + listed))
 
 
@@ -202,7 +209,10 @@ def test_a_signature_holds_for_one_nonce_command_payload_and_identity(broker):
     message = signed(broker.key, take_nonce(client), channel.DISALLOW, b"victim")
     other_nonce = message[:2] + take_nonce(client) + message[34:]
     for forged in message[:-1] + b"x", b"\1\3" + message[2:], other_nonce:
-        assert ask(client, forged) == (REFUSED, b"it is not signed by the key in control.public_key")
+        assert ask(client, forged) == (
+            REFUSED,
+            b"it is not signed by the key in control.public_key",
+        )
     assert ask(colleague, message) == (REFUSED, b"the nonce is of another broker, boot or identity")
     assert ask(client, message)[0] == DONE
     assert ask(client, message) == (REFUSED, b"the nonce has been used")

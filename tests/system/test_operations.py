@@ -35,7 +35,7 @@ def fail_to_get_in(broker, revoked):
     attempt(ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
     attempt(context_of(revoked))
     attempt(context_of(pki.make_ca("other").client("pump").write(broker.folder)))
-    attempt(context_of(broker.credential("pump", not_after=pki.NOT_BEFORE + pki.days(1))))
+    attempt(context_of(broker.credential("pump", not_after=pki.days(-1))))
     attempt(context_of(broker.credential("pump")), mqtt.connect("other"))
     attempt(context_of(broker.credential("banned")), mqtt.connect("banned"))
     broker.dial(None).send(mqtt.connect("pump", login=("pump", "wrong")))

@@ -29,7 +29,10 @@ def secret_of(holder):
 
 
 def memory_holds(process, secret):
-    with open(f"/proc/{process.pid}/maps") as maps, open(f"/proc/{process.pid}/mem", "rb") as memory:
+    with (
+        open(f"/proc/{process.pid}/maps") as maps,
+        open(f"/proc/{process.pid}/mem", "rb") as memory,
+    ):
         for span in re.findall(r"(\w+)-(\w+) rw", maps.read()):
             start, end = (int(address, 16) for address in span)
             for at in range(start, min(end, start + (128 << 20)), 16 << 20):
@@ -39,8 +42,11 @@ def memory_holds(process, secret):
     return False
 
 
-def test_a_certificate_is_renewed_under_load_and_nobody_notices(tmp_path):
-    broker, disk = Controlled(tmp_path, 'tls.min_version = "1.2"\n'), make_disk(tmp_path / "disk")
+@pytest.mark.parametrize("program", ["checked", "races"])
+def test_a_certificate_is_renewed_under_load_and_nobody_notices(tmp_path, program):
+    broker = Controlled(tmp_path, 'tls.min_version = "1.2"\n')
+    # ThreadSanitizer makes system calls that the database's sandbox forbids.
+    disk = make_disk(tmp_path / "disk") if program == "checked" else None
     visitor, is_over, outcomes = broker.credential("visitor"), threading.Event(), []
 
     def come_and_go():
@@ -56,24 +62,31 @@ def test_a_certificate_is_renewed_under_load_and_nobody_notices(tmp_path):
 
     sent, stream = [], ["-q", "1", "-t", "devices/meter/telemetry/x"]
     with (
-        broker.hosted(cores=3, disk=disk, program=BIN / "urmqtt-hosted.races"),
+        broker.hosted(cores=3, disk=disk, program=BIN / f"urmqtt-hosted.{program}"),
         broker.mosquitto("mosquitto_sub", broker.credential("backend"), "-d", *stream) as reader,
     ):
         next(line for line in reader.stdout if b"SUBACK" in line)
         idle = [broker.join(f"idle-{n}") for n in range(20)]
         with broker.mosquitto("mosquitto_pub", broker.credential("meter"), "-l", *stream) as writer:
-            threads = [threading.Thread(target=come_and_go), threading.Thread(target=feed, args=[writer])]
+            threads = [
+                threading.Thread(target=come_and_go),
+                threading.Thread(target=feed, args=[writer]),
+            ]
             for thread in threads:
                 thread.start()
             try:
                 for kind in "rsa2048", "p256":
-                    printed = broker.run("push", broker.configure("b.blob", *broker.renew(key=kind)))
+                    printed = broker.run(
+                        "push", broker.configure("b.blob", *broker.renew(key=kind))
+                    )
                     assert broker.served_certificate() == broker.server.der
             finally:
                 is_over.set()
                 for thread in threads:
                     thread.join()
-        assert printed.stdout.endswith(f"0 clients disconnected\nfingerprint {broker.fingerprint}\n")
+        assert printed.stdout.endswith(
+            f"0 clients disconnected\nfingerprint {broker.fingerprint}\n"
+        )
         assert re.findall(r"^(.) (tls.\w+)", printed.stdout, re.MULTILINE) == [
             (sign, key) for key in ("tls.cert", "tls.key") for sign in "-+"
         ]
@@ -81,6 +94,8 @@ def test_a_certificate_is_renewed_under_load_and_nobody_notices(tmp_path):
         for client in idle:
             client.expect_nothing()
         assert "warning" not in broker.machine.log
+        if disk is None:
+            return
         broker.machine.kill()
     with broker.hosted(disk=disk):
         assert re.findall("config: fingerprint (.*)", broker.machine.log) == [broker.fingerprint]
@@ -127,7 +142,10 @@ def test_only_those_whom_the_new_rules_exclude_are_dropped(tmp_path):
         blob = broker.configure("b.blob", *edits, more=more)
         dry = broker.run("push", blob, "--dry-run").stdout
         assert "+ registry.deny: " in dry and broker.fingerprint not in dry
-        assert re.findall(r"^(.) accounts.file: (\w+)", dry, re.MULTILINE) == [("-", "shelly"), ("+", "plug")]
+        assert re.findall(r'^(.) accounts.file: "(\w+)', dry, re.MULTILINE) == [
+            ("-", "shelly"),
+            ("+", "plug"),
+        ]
         losers[0].expect_nothing()
 
         pushed = broker.run("push", blob, "--json")
@@ -195,11 +213,17 @@ def broker(tmp_path_factory):
         (('"control.pub"', '"other.pub"'), "lock you out: control.public_key is not the key"),
         (('["operator*"]', '["chief"]'), "lock you out: control.service_ids leaves operator out"),
         (('["ca.pem"]', '["other-ca.pem"]'), "lock you out: client certificate CN=operator"),
-        ((channel.CONTROL, channel.CONTROL + DENY_ALL), "lock you out: acl.rule leaves operator out"),
+        (
+            (channel.CONTROL, channel.CONTROL + DENY_ALL),
+            "lock you out: acl.rule leaves operator out",
+        ),
         ((channel.CONTROL, channel.CONTROL + "limits.max_packet_size = 128\n"), "of 1024 or more"),
         ((channel.CONTROL, ""), "lock you out: it switches the control channel off"),
         ((channel.CONTROL, channel.CONTROL + 'name = "x"\n'), "name takes a reboot"),
-        ((channel.CONTROL, channel.CONTROL + "memory.min_free_mb = 65536\n"), "MB of memory are free"),
+        (
+            (channel.CONTROL, channel.CONTROL + "memory.min_free_mb = 65536\n"),
+            "MB of memory are free",
+        ),
     ],
 )
 def test_an_unwise_push_is_refused(broker, edit, complaint):
@@ -209,7 +233,7 @@ def test_an_unwise_push_is_refused(broker, edit, complaint):
 def test_the_broker_checks_for_itself(broker):
     client, folder = broker.join("operator"), broker.folder
     sound = broker.configure("b.blob", *broker.renew()).read_bytes()
-    expired = broker.ca.server(not_after=pki.NOT_BEFORE + pki.days(1))
+    expired = broker.ca.server(not_after=pki.days(-1))
 
     def reason(blob, announced=None):
         command(client, broker.key, channel.UPLOAD, channel.piece(blob))
@@ -252,7 +276,7 @@ def test_a_pushed_key_is_in_one_place_and_then_in_none(tmp_path):
 
 def test_the_documented_hook_renews_a_certificate_that_has_expired(tmp_path):
     broker = Controlled(tmp_path)
-    old = broker.ca.server(san=[ADDRESS], not_after=pki.NOT_BEFORE + pki.days(1))
+    old = broker.ca.server(san=[ADDRESS], not_after=pki.days(-1))
     settings = {200: 1, 201: bytes([192, 0, 2, 2, 24]), 300: [old.der], 301: old.key_der}
     settings |= {400: [broker.ca.der], 1100: raw_public_key(broker.key), 1101: ["operator"]}
     live = tmp_path / "live"
@@ -262,7 +286,10 @@ def test_the_documented_hook_renews_a_certificate_that_has_expired(tmp_path):
     hook = re.search(r"```sh\n(#!/bin/sh.*?)```", (ROOT / "docs/push.md").read_text(), re.DOTALL)[1]
     hook = hook.replace("/etc/urmqtt", str(tmp_path)).replace("mqtt.example.org", ADDRESS)
     (tmp_path / "pki").symlink_to(".")
-    with Namespace() as namespace, Hosted(namespace, make_blob(tmp_path / "old", settings)) as machine:
+    with (
+        Namespace() as namespace,
+        Hosted(namespace, make_blob(tmp_path / "old", settings)) as machine,
+    ):
         broker.where, broker.popen = (ADDRESS, 8883), namespace.popen
         assert "--pin" in broker.refusal("push", broker.configure("b.blob"))
         environment = ["env", f"PATH={BIN}:/usr/bin:/bin", f"RENEWED_LINEAGE={live}"]
@@ -285,12 +312,16 @@ def test_an_image_without_a_secret_waits_for_its_first_push(tmp_path):
         shown = broker.namespace.run(["sh", "-c", SHOW_PIN], input="", timeout=DEADLINE_S).stdout
         assert shown.startswith(pin)
         for name in "device", "backend", "watcher":
-            with channel.context_of(broker.credential(name)).wrap_socket(broker.connect(broker.where)) as stream:
+            with channel.context_of(broker.credential(name)).wrap_socket(
+                broker.connect(broker.where)
+            ) as stream:
                 stream.sendall(mqtt.connect(name))
                 assert stream.recv(4) == mqtt.connack(5)
         assert "--pin" in broker.refusal("push", whole)
         broker.refusal("push", whole, trust=["--pin", pin[::-1]])
         assert "operator" not in broker.machine.log
         assert broker.fingerprint in broker.run("push", whole, trust=["--pin", pin]).stdout
-        assert broker.admits(broker.credential("device")) and broker.admits(None, ("shelly", PASSWORD))
+        assert broker.admits(broker.credential("device")) and broker.admits(
+            None, ("shelly", PASSWORD)
+        )
         broker.dial_plain().log_in("shelly", login=("shelly", PASSWORD))

@@ -31,10 +31,16 @@ class Site(Controlled):
     def running(self, image, firmware="bios"):
         drive = ["-drive", f"if=none,id=disk,format=raw,file={make_disk(image)}"]
         extra = [*drive, "-device", "virtio-blk-pci,drive=disk,bootindex=0"]
-        with Guest(None, firmware=firmware, medium=None, address=f"{ADDRESS}/24", extra=extra) as guest:
+        with Guest(
+            None, firmware=firmware, medium=None, address=f"{ADDRESS}/24", extra=extra
+        ) as guest:
             guest.qmp("set-action", reboot="reset")
             guest.wait_for("URMQTT READY")
-            self.machine, self.where, self.popen = guest, ("127.0.0.1", guest.port), subprocess.Popen
+            self.machine, self.where, self.popen = (
+                guest,
+                ("127.0.0.1", guest.port),
+                subprocess.Popen,
+            )
             self.connect = lambda _: guest.connect()
             yield guest
 
@@ -42,9 +48,22 @@ class Site(Controlled):
         """Its image, and the options that prove it."""
         manifest = cbor2.loads(extract(TEMPLATE, "/urmqtt/manifest.cbor"))
         (self.folder / "manifest").write_bytes(cbor2.dumps([manifest[0], version, *manifest[2:]]))
-        template = master(self.folder / "t.iso", "--manifest", self.folder / "manifest", kernel=kernel)
+        template = master(
+            self.folder / "t.iso", "--manifest", self.folder / "manifest", kernel=kernel
+        )
         out, key = self.folder / version, self.folder / f"{signer}.key"
-        tool("release", "--iso", template, "--tag", version, "--sign", key, "--out", out, checked=False)
+        tool(
+            "release",
+            "--iso",
+            template,
+            "--tag",
+            version,
+            "--sign",
+            key,
+            "--out",
+            out,
+            checked=False,
+        )
         image = self.configure(f"{version}.iso", options=["--iso", template])
         return image, "--release", out, "--release-key", key.with_suffix(".pub")
 
@@ -79,7 +98,7 @@ def test_an_upgrade_keeps_the_data_and_can_be_undone(tmp_path):
         assert "not signed by update.release_key" in site.refusal("push", *forged)
         image, *proof = site.release("0.2.0", TEST_KERNEL)
         assert "prove it with --release" in site.refusal("push", image)
-        assert "not this template" in site.refusal("push", forged[0], *proof)
+        assert "release 0.2.0: the image" in site.refusal("push", forged[0], *proof)
 
         with site.restarting() as boots:
             pushed = site.run("push", image, *proof)
@@ -114,7 +133,9 @@ def test_a_trial_that_fails_returns_to_the_old_image(tmp_path):
         client = site.join("operator")
         for image, complaint in (flipped(packed, kernel.start), b"damaged"), (packed, b"no proof"):
             upload_image(site, client, image)
-            status, reason = command(client, site.key, channel.TRY_IMAGE, channel.order(client, site.key, image))
+            status, reason = command(
+                client, site.key, channel.TRY_IMAGE, channel.order(client, site.key, image)
+            )
             assert status == REFUSED and complaint in reason
 
         for version, broken, last_words in [
@@ -126,7 +147,9 @@ def test_a_trial_that_fails_returns_to_the_old_image(tmp_path):
             assert last_words in boots[0] and "a trial was not confirmed" in boots[0]
 
         unreachable = "update.trial_timeout_s = 5\n"
-        moved = site.configure("moved.blob", (f'"{ADDRESS}/24"', '"192.0.2.9/24"'), more=unreachable)
+        moved = site.configure(
+            "moved.blob", (f'"{ADDRESS}/24"', '"192.0.2.9/24"'), more=unreachable
+        )
         assert "network.address takes a reboot; give --reboot" in site.refusal("push", moved)
         with site.restarting(times=2) as boots:
             assert "the trial failed" in site.refusal("push", moved, "--reboot")
@@ -142,7 +165,9 @@ def test_an_image_without_a_secret_is_enrolled_on_trial(tmp_path, firmware):
     assert (tmp_path / "server.key.der").read_bytes() not in image.read_bytes()
     with site.running(image, firmware) as guest:
         pin = guest.wait_for(r"enrolment: key fingerprint (\w{64})")[1]
-        whole = site.configure("whole.iso", more="network.mtu = 1400\n", options=["--iso", TEMPLATE])
+        whole = site.configure(
+            "whole.iso", ("[network]", "[network]\nmtu = 1400"), options=["--iso", TEMPLATE]
+        )
         with site.restarting() as boots:
             pushed = site.run("push", whole, "--reboot", trust=["--pin", pin])
         assert "# these take a reboot: network.mtu" in pushed.stdout and "%" not in pushed.stderr

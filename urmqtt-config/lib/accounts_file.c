@@ -1,5 +1,6 @@
 #include "urmqtt-config/lib/accounts_file.h"
 
+#include "cfgformat/rules.h"
 #include "urmqtt-config/lib/encoding.h"
 #include "urmqtt-config/lib/lines.h"
 #include "urmqtt-config/lib/lookalike.h"
@@ -159,7 +160,7 @@ void accounts_judge(struct diagnostics *diagnostics, struct location where,
     bool over_tls = config->tls_client_auth != CONFIG_CLIENT_AUTH_CERTIFICATE;
     bool in_plain =
         config->plaintext_enabled && config->plaintext_auth == CONFIG_PLAIN_AUTH_PASSWORD;
-    if (config->accounts_file.count == 0 && (over_tls || in_plain)) {
+    if (config->accounts_file.count == 0 && (over_tls || in_plain) && !config_enrols(config)) {
         diagnose(diagnostics, true, where,
                  "there are no accounts, and %s asks for passwords; name a file of them, as "
                  "`urmqtt-config hash-password USER --file FILE` makes",
