@@ -75,10 +75,10 @@ block()
         ec/ec_all_m31.c ec/ec_c25519_m31.c ec/ec_curve25519.c ec/ec_keygen.c ec/ec_p256_m31.c
         ec/ec_prime_i31.c ec/ec_pubkey.c ec/ec_secp*.c ec/ecdsa_atr.c ec/ecdsa_i31_*.c
         ec/ecdsa_rta.c
-        hash/dig_*.c hash/ghash_ctmul64.c hash/ghash_pclmul.c hash/mgf1.c hash/multihash.c
+        hash/dig_*.c hash/ghash_ctmul64.c hash/mgf1.c hash/multihash.c
         hash/sha*.c int/i31_*.c int/i32_div32.c int/i62_*.c mac/hmac.c rand/hmac_drbg.c
         rsa/rsa_i31_*.c rsa/rsa_i62_*.c rsa/rsa_pkcs1_*.c
-        symcipher/aes_common.c symcipher/aes_ct64*.c symcipher/aes_x86ni*.c
+        symcipher/aes_common.c symcipher/aes_ct64*.c
         rand/sysrng.c ssl/prf.c ssl/prf_sha*.c ssl/ssl_engine.c ssl/ssl_hs_server.c
         ssl/ssl_rec_chapol.c ssl/ssl_rec_gcm.c ssl/ssl_server.c
         symcipher/chacha20_ct.c symcipher/poly1305_ctmul.c
@@ -88,4 +88,18 @@ block()
     urmqtt_library(bearssl THIRD_PARTY SOURCES ${sources}
         INCLUDES ${bearssl_DIR}/inc ${bearssl_DIR}/src
         DEFINES BR_USE_UNIX_TIME=0 BR_USE_URANDOM=0 BR_RDRAND=0)
+endblock()
+
+# BoringSSL's C and assembly as ring ships them. Each file is empty for the other architecture.
+block()
+    set(top ${rust-ring_DIR})
+    set(x86_64 aesni-x86_64 ghash-x86_64 p256-x86_64-asm sha256-x86_64)
+    set(aarch64 aesv8-armx aesv8-gcm-armv8 ghashv8-armx p256-armv8-asm sha256-armv8)
+    list(TRANSFORM x86_64 REPLACE ".+" "pregenerated/\\0-elf.S")
+    list(TRANSFORM aarch64 REPLACE ".+" "pregenerated/\\0-linux64.S")
+    set(sources ${x86_64} ${aarch64} crypto/fipsmodule/ec/p256-nistz.c crypto/limbs/limbs.c
+        crypto/curve25519/curve25519_64_adx.c third_party/fiat/asm/*.S)
+    list(TRANSFORM sources PREPEND ${top}/)
+    urmqtt_library(ring THIRD_PARTY SOURCES ${sources} INCLUDES ${top}/include ${top}/pregenerated
+        DEFINES RING_CORE_NOSTDLIBINC NDEBUG)
 endblock()

@@ -1,5 +1,5 @@
 # The layers, from the bottom. Each includes only what lies below it.
-urmqtt_library(base SOURCES base/*.c USES cfgformat)
+urmqtt_library(base SOURCES base/*.c USES cfgformat ring)
 urmqtt_library(crypto SOURCES crypto/*.c USES base)
 urmqtt_library(tls SOURCES tls/*.c USES crypto)
 urmqtt_library(net SOURCES net/*.c USES crypto)

@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parent.parent
 LIBRARIES = {
     "bearssl": ("bearssl", "MIT", "LICENSE.txt"),
     "cbor": ("libcbor", "MIT", "LICENSE.md"),
+    "ring": ("rust-ring", "Apache-2.0 AND ISC", "LICENSE* third_party/fiat/LICENSE"),
     "sodium": ("libsodium", "ISC", "LICENSE"),
     "sqlite": ("sqlite3", "blessing", "LICENSE.md"),
 }
@@ -110,7 +111,7 @@ def library(name: str, objects: set[str], cache: Path) -> Component:
         "properties": properties(facts),
     }
     upstream_version = re.split(r"[+-]", revision)[0]
-    notices = [text_of(path) for path in sorted(tree.glob(texts))]
+    notices = [text_of(path) for names in texts.split() for path in sorted(tree.glob(names))]
     return Component("library", package, upstream_version, licence, notices, details)
 
 

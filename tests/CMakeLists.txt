@@ -64,7 +64,7 @@ urmqtt_library(hostile-program FLAVOURS ${KERNEL_FLAVOURS} SOURCES kernel/progra
 foreach(flavour IN LISTS KERNEL_FLAVOURS)
     urmqtt_kernel(test-kernel ${flavour}
         "kernel/disks.c;kernel/edition.c;kernel/faults.c;kernel/trial.c;kernel/${flavour}.c" "")
-    target_sources(test-kernel-${flavour} PRIVATE kernel/dawdler.c)
+    target_sources(test-kernel-${flavour} PRIVATE kernel/dawdler.c unit/agreement.c)
     target_link_options(test-kernel-${flavour} PRIVATE LINKER:--wrap=client_receive)
     urmqtt_embed(hostile-program ${flavour} hostile_program)
     target_link_libraries(test-kernel-${flavour} PRIVATE hostile-program-image.${flavour})
@@ -79,6 +79,7 @@ urmqtt_kernel(pinned-kernel x86_64 ../kernel/main/release.c
 add_dependencies(test-programs pinned-kernel-x86_64)
 target_sources(process_sandbox_test PRIVATE
     ../kernel/sandbox/process_child.c ../kernel/sandbox/process_sandbox.c)
+target_compile_definitions(p256_test PRIVATE RING_FOLDER="${rust-ring_DIR}")
 target_link_libraries(stack_test PRIVATE -lssl -lcrypto)
 target_compile_definitions(startup_test PRIVATE TEMPLATE="${PROJECT_BINARY_DIR}/template.iso")
 # Any file will do for its kernels, and a small one is quick to hash.
@@ -127,6 +128,13 @@ add_dependencies(test-programs urmqtt-hosted.races)
 add_executable(journal_bench EXCLUDE_FROM_ALL bench/journal.c)
 urmqtt_own_source(journal_bench host)
 target_link_libraries(journal_bench PRIVATE store.host hosted.host)
+
+# docs/crypto.md says how to run these.
+foreach(name crypto timing)
+    add_executable(${name}_bench EXCLUDE_FROM_ALL bench/${name}.c)
+    urmqtt_own_source(${name}_bench host)
+    target_link_libraries(${name}_bench PRIVATE crypto.host -lcrypto -lm)
+endforeach()
 
 # The longest tests start first, so that none is left to run alone at the end.
 set_tests_properties(lint/tidy system/repro system/demo browser/page emulator/emulator

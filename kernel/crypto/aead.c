@@ -3,17 +3,21 @@
 #include <assert.h>
 #include <bearssl_aead.h>
 #include <sodium/crypto_aead_chacha20poly1305.h>
+#include <sodium/crypto_verify_16.h>
+
+#include "kernel/base/instructions.h"
+#include "kernel/crypto/gcm.h"
 
 enum {
     AES_128_KEY_SIZE = 16
 };
 
 struct aead_engine {
-    const br_block_ctr_class *aes;
-    br_ghash ghash;
+    bool has_hardware_aes;
 };
 
-static const struct aead_engine portable = {&br_aes_ct64_ctr_vtable, br_ghash_ctmul64};
+static const struct aead_engine portable = {.has_hardware_aes = false};
+static const struct aead_engine hardware = {.has_hardware_aes = true};
 
 const struct aead_engine *aead_portable_engine(void)
 {
@@ -22,18 +26,12 @@ const struct aead_engine *aead_portable_engine(void)
 
 const struct aead_engine *aead_fastest_engine(void)
 {
-#ifdef __x86_64__
-    static const struct aead_engine aes_ni = {&br_aes_x86ni_ctr_vtable, br_ghash_pclmul};
-    if (br_aes_x86ni_ctr_get_vtable() != NULL && br_ghash_pclmul_get() != NULL) {
-        return &aes_ni;
-    }
-#endif
-    return &portable;
+    return instructions_include(INSTRUCTIONS_AES) ? &hardware : &portable;
 }
 
 bool aead_has_hardware_aes(const struct aead_engine *engine)
 {
-    return engine != &portable;
+    return INSTRUCTIONS_ARE_KNOWN && engine->has_hardware_aes;
 }
 
 size_t aead_key_size(enum aead_cipher cipher)
@@ -47,19 +45,31 @@ void aead_vary_nonce(struct aead_key *key, uint64_t number)
     store_be(tail, sizeof number, load_be(tail, sizeof number) ^ number);
 }
 
-struct gcm {
-    br_aes_gen_ctr_keys schedule;
-    br_gcm_context mode;
-};
-
-static void gcm_start(struct gcm *gcm, const struct aead_engine *engine, const struct aead_key *key,
-                      struct bytes associated)
+static void run_portable_gcm(enum gcm_direction direction, const struct aead_key *key,
+                             struct bytes associated, struct buffer text, uint8_t *tag)
 {
-    engine->aes->init(&gcm->schedule.vtable, key->key, aead_key_size(key->cipher));
-    br_gcm_init(&gcm->mode, &gcm->schedule.vtable, engine->ghash);
-    br_gcm_reset(&gcm->mode, key->nonce, sizeof key->nonce);
-    br_gcm_aad_inject(&gcm->mode, associated.data, associated.size);
-    br_gcm_flip(&gcm->mode);
+    br_aes_ct64_ctr_keys schedule;
+    br_gcm_context mode;
+    br_aes_ct64_ctr_init(&schedule, key->key, aead_key_size(key->cipher));
+    br_gcm_init(&mode, &schedule.vtable, br_ghash_ctmul64);
+    br_gcm_reset(&mode, key->nonce, sizeof key->nonce);
+    br_gcm_aad_inject(&mode, associated.data, associated.size);
+    br_gcm_flip(&mode);
+    br_gcm_run(&mode, direction == GCM_ENCRYPT, text.data, text.size);
+    br_gcm_get_tag(&mode, tag);
+    wipe(&mode, sizeof mode);
+    wipe(&schedule, sizeof schedule);
+}
+
+static void run_gcm(const struct aead_engine *engine, enum gcm_direction direction,
+                    const struct aead_key *key, struct bytes associated, struct buffer text,
+                    uint8_t *tag)
+{
+    if (aead_has_hardware_aes(engine)) {
+        gcm_run(direction, key, associated, text, tag);
+    } else {
+        run_portable_gcm(direction, key, associated, text, tag);
+    }
 }
 
 void aead_seal(const struct aead_engine *engine, const struct aead_key *key,
@@ -74,11 +84,7 @@ void aead_seal(const struct aead_engine *engine, const struct aead_key *key,
                                                            key->nonce, key->key);
         return;
     }
-    struct gcm gcm;
-    gcm_start(&gcm, engine, key, associated);
-    br_gcm_run(&gcm.mode, true, text, size);
-    br_gcm_get_tag(&gcm.mode, text + size);
-    wipe(&gcm, sizeof gcm);
+    run_gcm(engine, GCM_ENCRYPT, key, associated, (struct buffer){text, size}, text + size);
 }
 
 bool aead_open(const struct aead_engine *engine, const struct aead_key *key,
@@ -94,10 +100,9 @@ bool aead_open(const struct aead_engine *engine, const struct aead_key *key,
                    text, NULL, text, size, text + size, associated.data, associated.size,
                    key->nonce, key->key) == 0;
     }
-    struct gcm gcm;
-    gcm_start(&gcm, engine, key, associated);
-    br_gcm_run(&gcm.mode, false, text, size);
-    bool is_authentic = br_gcm_check_tag(&gcm.mode, text + size);
-    wipe(&gcm, sizeof gcm);
+    uint8_t tag[AEAD_TAG_SIZE];
+    run_gcm(engine, GCM_DECRYPT, key, associated, (struct buffer){text, size}, tag);
+    bool is_authentic = crypto_verify_16(tag, text + size) == 0;
+    wipe(tag, sizeof tag);
     return is_authentic;
 }

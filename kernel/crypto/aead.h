@@ -15,7 +15,7 @@ enum {
     AEAD_TAG_SIZE = 16
 };
 
-/* Which code does AES-GCM. Asking the processor traps in a guest, so the answer is kept. */
+/* Which code does AES-GCM. */
 struct aead_engine;
 const struct aead_engine *aead_fastest_engine(void);
 const struct aead_engine *aead_portable_engine(void);

@@ -2,9 +2,11 @@
 
 #include <bearssl_ec.h>
 
+#include "kernel/crypto/der_writer.h"
+#include "kernel/crypto/p256.h"
+
 enum {
-    UNCOMPRESSED = 0x04,
-    DER_SIGNATURE_OVERHEAD = 9
+    UNCOMPRESSED = 0x04
 };
 
 static const struct curve {
@@ -41,11 +43,20 @@ bool curve_scalar_is_valid(enum key_type curve, struct bytes scalar)
     return (scalar.size <= size) & borrow & (any_bit != 0);
 }
 
+static bool is_left_to_ring(enum key_type curve)
+{
+    return curve == KEY_P256 && instructions_include(INSTRUCTIONS_BASELINE);
+}
+
 void curve_write_public_point(struct writer *out, enum key_type curve, struct bytes scalar)
 {
     uint8_t point[CURVE_MAX_POINT_SIZE];
-    size_t size = curves[curve].code->mulgen(point, scalar.data, scalar.size, curves[curve].id);
-    write_bytes(out, bytes_at(point, size));
+    if (is_left_to_ring(curve)) {
+        p256_multiply_generator(point, scalar);
+    } else {
+        curves[curve].code->mulgen(point, scalar.data, scalar.size, curves[curve].id);
+    }
+    write_bytes(out, bytes_at(point, 1 + 2 * curve_size(curve)));
 }
 
 bool curve_shared_secret(enum key_type curve, struct bytes scalar, struct bytes point,
@@ -57,7 +68,9 @@ bool curve_shared_secret(enum key_type curve, struct bytes scalar, struct bytes 
     const struct curve *chosen = &curves[curve];
     uint8_t product[CURVE_MAX_POINT_SIZE];
     bytes_copy(product, point);
-    bool is_on_curve = chosen->code->mul(product, point.size, scalar.data, scalar.size, chosen->id);
+    bool is_on_curve = is_left_to_ring(curve) ? p256_multiply(product, scalar, point)
+                                              : chosen->code->mul(product, point.size, scalar.data,
+                                                                  scalar.size, chosen->id);
     memcpy(secret, product + 1, chosen->size);
     wipe(product, sizeof product);
     return is_on_curve;
@@ -66,12 +79,20 @@ bool curve_shared_secret(enum key_type curve, struct bytes scalar, struct bytes 
 bool curve_sign(enum key_type curve, struct bytes scalar, const struct hash *hash,
                 struct writer *out)
 {
-    br_ec_private_key key = {curves[curve].id, (uint8_t *)scalar.data, scalar.size};
-    uint8_t signature[2 * CURVE_MAX_SIZE + DER_SIGNATURE_OVERHEAD];
-    size_t size = br_ecdsa_i31_sign_asn1(curves[curve].code, hash_class(hash->algorithm),
-                                         hash->room, &key, signature);
-    write_bytes(out, bytes_at(signature, size));
-    return size > 0;
+    const struct curve *chosen = &curves[curve];
+    br_ec_private_key key = {chosen->id, (uint8_t *)scalar.data, scalar.size};
+    uint8_t halves[2 * CURVE_MAX_SIZE];
+    if (is_left_to_ring(curve)) {
+        p256_sign(halves, scalar, hash);
+    } else if (br_ecdsa_i31_sign_raw(chosen->code, hash_class(hash->algorithm), hash->room, &key,
+                                     halves) == 0) {
+        return false;
+    }
+    size_t pair = der_begin(out, DER_SEQUENCE);
+    der_put_unsigned(out, bytes_at(halves, chosen->size));
+    der_put_unsigned(out, bytes_at(halves + chosen->size, chosen->size));
+    der_end(out, pair);
+    return true;
 }
 
 /* BearSSL's own conversion from DER is lenient, and its verification lets r be zero. */
@@ -84,19 +105,23 @@ static void convert_signature_half(struct reader *in, enum key_type curve, struc
     }
 }
 
-bool curve_verify(enum key_type curve, struct bytes point, const struct hash *hash,
-                  struct bytes signature)
+bool curve_verify(const struct public_key *key, const struct hash *hash, struct bytes signature)
 {
     uint8_t room[2 * CURVE_MAX_SIZE];
     struct writer raw = writer_of(BUFFER_OF(room));
     struct reader in = reader_of(signature);
     struct reader pair = der_enter(&in, DER_SEQUENCE);
-    convert_signature_half(&pair, curve, &raw);
-    convert_signature_half(&pair, curve, &raw);
+    convert_signature_half(&pair, key->type, &raw);
+    convert_signature_half(&pair, key->type, &raw);
     der_leave(&in, &pair);
-
-    br_ec_public_key key = {curves[curve].id, (uint8_t *)point.data, point.size};
-    return reader_done(&in) && curve_point_is_uncompressed(curve, point) &&
-           br_ecdsa_i31_vrfy_raw(curves[curve].code, hash->room, hash_size(hash->algorithm), &key,
+    if (!reader_done(&in) || !curve_point_is_uncompressed(key->type, key->point)) {
+        return false;
+    }
+    if (is_left_to_ring(key->type)) {
+        return p256_verify(key, hash, room);
+    }
+    const struct curve *chosen = &curves[key->type];
+    br_ec_public_key point = {chosen->id, (uint8_t *)key->point.data, key->point.size};
+    return br_ecdsa_i31_vrfy_raw(chosen->code, hash->room, hash_size(hash->algorithm), &point,
                                  raw.data, raw.size);
 }

@@ -29,5 +29,4 @@ bool curve_shared_secret(enum key_type curve, struct bytes scalar, struct bytes 
 /* ECDSA, with signatures in DER and nonces by RFC 6979. */
 bool curve_sign(enum key_type curve, struct bytes scalar, const struct hash *hash,
                 struct writer *out);
-bool curve_verify(enum key_type curve, struct bytes point, const struct hash *hash,
-                  struct bytes signature);
+bool curve_verify(const struct public_key *key, const struct hash *hash, struct bytes signature);

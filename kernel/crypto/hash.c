@@ -1,12 +1,12 @@
 #include "kernel/crypto/hash.h"
 
-#include <bearssl_hash.h>
+#include "kernel/crypto/sha256.h"
 
 static const struct {
     const br_hash_class *class;
     size_t size;
 } algorithms[] = {
-    [HASH_SHA256] = {&br_sha256_vtable, br_sha256_SIZE},
+    [HASH_SHA256] = {&sha256_class, br_sha256_SIZE},
     [HASH_SHA384] = {&br_sha384_vtable, br_sha384_SIZE},
     [HASH_SHA512] = {&br_sha512_vtable, br_sha512_SIZE},
 };

@@ -1,8 +1,10 @@
 #include "kernel/crypto/key_exchange.h"
 
 #include <sodium/crypto_scalarmult_curve25519.h>
+#include <sodium/utils.h>
 
 #include "kernel/crypto/curve.h"
+#include "kernel/crypto/ring.h"
 
 void key_exchange_start(struct key_exchange *exchange, enum key_exchange_group group,
                         struct csprng *random)
@@ -24,13 +26,24 @@ void key_exchange_write_share(struct writer *out, const struct key_exchange *exc
     write_bytes(out, BYTES_OF(share));
 }
 
+/* RFC 8446 7.4.2 forbids a result of all zeros, which libsodium refuses by itself. */
+static bool finish_x25519(const uint8_t *scalar, const uint8_t *peer_share, uint8_t *secret)
+{
+#ifdef __x86_64__
+    if (instructions_include(INSTRUCTIONS_ADX)) {
+        x25519_scalar_mult_adx(secret, scalar, peer_share);
+        return !sodium_is_zero(secret, KEY_EXCHANGE_SECRET_SIZE);
+    }
+#endif
+    return crypto_scalarmult_curve25519(secret, scalar, peer_share) == 0;
+}
+
 bool key_exchange_finish(const struct key_exchange *exchange, struct bytes peer_share,
                          uint8_t secret[KEY_EXCHANGE_SECRET_SIZE])
 {
     if (exchange->group == GROUP_P256) {
         return curve_shared_secret(KEY_P256, BYTES_OF(exchange->scalar), peer_share, secret);
     }
-    /* libsodium refuses a result of all zeros, as RFC 8446 7.4.2 demands. */
     return peer_share.size == crypto_scalarmult_curve25519_BYTES &&
-           crypto_scalarmult_curve25519(secret, exchange->scalar, peer_share.data) == 0;
+           finish_x25519(exchange->scalar, peer_share.data, secret);
 }

@@ -95,6 +95,5 @@ bool public_key_verify(const struct public_key *key, struct signature_algorithm 
     if (key->type == KEY_RSA) {
         return rsa_verify(key, algorithm, &hash, signature);
     }
-    return algorithm.kind == SIGNATURE_ECDSA &&
-           curve_verify(key->type, key->point, &hash, signature);
+    return algorithm.kind == SIGNATURE_ECDSA && curve_verify(key, &hash, signature);
 }

@@ -30,9 +30,10 @@ enum key_type {
 
 struct public_key {
     enum key_type type;
-    struct bytes point;    /* unless RSA: the subjectPublicKey as it stands */
-    struct bytes modulus;  /* RSA, without leading zeros */
-    struct bytes exponent; /* likewise */
+    struct bytes point;             /* unless RSA: the subjectPublicKey as it stands */
+    struct bytes modulus;           /* RSA, without leading zeros */
+    struct bytes exponent;          /* likewise */
+    const struct p256_table *table; /* NULL, or that of `point`, which only saves time */
 };
 
 enum signature_kind {

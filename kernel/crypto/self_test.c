@@ -2,15 +2,19 @@
 
 #include <assert.h>
 #include <sodium/crypto_sign_ed25519.h>
+#include <sodium/utils.h>
 
 #include "cfgformat/text.h"
 #include "kernel/crypto/aead.h"
+#include "kernel/crypto/crc32c.h"
 #include "kernel/crypto/curve.h"
 #include "kernel/crypto/hkdf.h"
 #include "kernel/crypto/key_exchange.h"
+#include "kernel/crypto/p256_table.h"
 
 enum {
-    SCRATCH_SIZE = 1024
+    SCRATCH_SIZE = 1024,
+    LONG_MESSAGE_SIZE = 333
 };
 
 static uint8_t value_of(char digit)
@@ -45,6 +49,23 @@ static bool check_sha2(struct writer *scratch)
            hash_gives(scratch, HASH_SHA512,
                       "ddaf35a193617abacc417349ae20413112e6fa4e89a97ea20a9eeee64b55d39a"
                       "2192992a274fc1a836ba3c23a3feebbd454d4423643ce80e2a9ac94fa54ca49f");
+}
+
+/* B.2, whose padding takes a second block */
+static bool check_sha256_blocks(struct writer *scratch)
+{
+    struct hash hash =
+        hash_of(HASH_SHA256, BYTES("abcdbcdecdefdefgefghfghighijhijkijkljklmklmnlmnomnopnopq"));
+    return bytes_equal(
+        hash_bytes(&hash),
+        unhex(scratch, "248d6a61d20638b8e5c026930c3e6039a33ce45964ff2167f6ecedd419db06c1"));
+}
+
+/* The check value of CRC-32/ISCSI in Greg Cook's catalogue: a word, and a byte. */
+static bool check_crc32c(struct writer *scratch)
+{
+    (void)scratch;
+    return crc32c(0, BYTES("123456789")) == 0xe3069283;
 }
 
 /* RFC 5869 A.1 */
@@ -87,7 +108,7 @@ static bool aead_gives(struct writer *scratch, const struct aead_vector *vector,
     return is_right && !aead_open(engine, &key, bytes_after(associated, 1), message);
 }
 
-/* McGrew and Viega, "The Galois/Counter Mode of Operation", test case 4 */
+/* McGrew and Viega, "The Galois/Counter Mode of Operation", test cases 4 and 16 */
 static bool check_aes_gcm(struct writer *scratch)
 {
     static const struct aead_vector vector = {
@@ -99,10 +120,33 @@ static bool check_aes_gcm(struct writer *scratch)
                   "21d514b25466931c7d8f6a5aac84aa051ba30b396a0aac973d58e091"
                   "5bc94fbc3221a5db94fae95ae7121a47",
     };
+    struct aead_vector longer_key = vector;
+    longer_key.cipher = AEAD_AES_256_GCM;
+    longer_key.key = "feffe9928665731c6d6a8f9467308308feffe9928665731c6d6a8f9467308308";
+    longer_key.sealed = "522dc1f099567d07f47f37a32a84427d643a8cdcbfe5c0c97598a2bd2555d1aa"
+                        "8cb08e48590dbb3da7b08b1056828838c5f61e6393ba7a0abcc9f662"
+                        "76fc6ece0f4e1768cddf8853bb2d551b";
     struct bytes plain =
         unhex(scratch, "d9313225f88406e5a55909c5aff5269a86a7a9531534f7da2e4c303d8a318a72"
                        "1c3c0c95956809532fcf0e2449a6b525b16aedf5aa0de657ba637b39");
-    return aead_gives(scratch, &vector, plain);
+    return aead_gives(scratch, &vector, plain) && aead_gives(scratch, &longer_key, plain);
+}
+
+/* Those are too short for the loops that take 4 or 8 blocks at once. So the engines check each
+ * other. */
+static bool check_long_aes_gcm(struct writer *scratch)
+{
+    const struct aead_engine *fastest = aead_fastest_engine();
+    const struct aead_key key = {.cipher = AEAD_AES_128_GCM};
+    struct buffer message = {write_reserve(scratch, LONG_MESSAGE_SIZE), LONG_MESSAGE_SIZE};
+    memset(message.data, 0, message.size);
+    aead_seal(fastest, &key, BYTES(""), message);
+    struct buffer copy = {write_reserve(scratch, message.size), message.size};
+    memcpy(copy.data, message.data, message.size);
+    return aead_open(aead_portable_engine(), &key, BYTES(""), copy) &&
+           aead_open(fastest, &key, BYTES(""), message) &&
+           bytes_equal(bytes_of_buffer(message), bytes_of_buffer(copy)) &&
+           sodium_is_zero(message.data, message.size - AEAD_TAG_SIZE);
 }
 
 /* RFC 8439 2.8.2 */
@@ -161,6 +205,17 @@ static bool check_p256_exchange(struct writer *scratch)
                           "d6840f6b42f6edafd13116e0e12565202fef8e9ece7dce03812464d04b9442de");
 }
 
+static bool verifies_with_table(struct public_key key, struct hash hash, struct bytes signature)
+{
+    struct p256_table table;
+    key.table = &table;
+    if (!p256_table_fill(&table, key.point) || !curve_verify(&key, &hash, signature)) {
+        return false;
+    }
+    hash.room[0] ^= 1;
+    return !curve_verify(&key, &hash, signature);
+}
+
 /* RFC 6979 A.2.5 */
 static bool check_p256_signatures(struct writer *scratch)
 {
@@ -175,15 +230,18 @@ static bool check_p256_signatures(struct writer *scratch)
                        "022100efd48b2aacb6a8fd1140dd9cd45e81d69d2c877b56aaf991c34d0ea84eaf3716"
                        "022100f7cb1c942d657c41d436c7a1b6e29f65f3e900dbb9aff4064dc4ab2f843acda8");
     struct hash hash = hash_of(HASH_SHA256, BYTES("sample"));
+    struct public_key key = {KEY_P256, .point = point};
     size_t start = scratch->size;
     return curve_sign(KEY_P256, scalar, &hash, scratch) &&
            bytes_equal(bytes_after(writer_bytes(scratch), start), expected) &&
-           curve_verify(KEY_P256, point, &hash, expected);
+           curve_verify(&key, &hash, expected) &&
+           (!instructions_include(INSTRUCTIONS_BASELINE) ||
+            verifies_with_table(key, hash, expected));
 }
 
 /*
  * 112233445566778899 times the generator, from the point-at-infinity.org vectors. A signature
- * would take several times as long, and ECDSA itself is the code that P-256 uses.
+ * would take several times as long.
  */
 static bool check_p384(struct writer *scratch)
 {
@@ -254,8 +312,11 @@ bool crypto_self_test(struct writer *why)
         bool (*passes)(struct writer *scratch);
     } checks[] = {
         {"SHA-2", check_sha2},
+        {"SHA-256", check_sha256_blocks},
+        {"CRC-32C", check_crc32c},
         {"HKDF", check_hkdf},
-        {"AES-128-GCM", check_aes_gcm},
+        {"AES-GCM", check_aes_gcm},
+        {"AES-GCM", check_long_aes_gcm},
         {"ChaCha20-Poly1305", check_chacha20_poly1305},
         {"X25519", check_x25519},
         {"ECDH on P-256", check_p256_exchange},

@@ -1,4 +1,4 @@
-/* Known answers from published vectors, for every primitive in use. It runs at each boot. */
+/* Known answers from published vectors, for the code in use. It runs at each boot. */
 #pragma once
 
 #include "cfgformat/writer.h"

@@ -139,8 +139,9 @@ static void measure_p256(struct speed_bench *bench, const struct hash *hash,
     }
     out->p256_sign_per_s = stopwatch_rate(&watch, 1);
 
+    struct public_key public_key = {KEY_P256, .point = writer_bytes(&point)};
     for (watch = stopwatch_start(bench->now_ms, CORE_MS); stopwatch_wants_more(&watch);) {
-        if (!curve_verify(KEY_P256, writer_bytes(&point), hash, writer_bytes(&signature))) {
+        if (!curve_verify(&public_key, hash, writer_bytes(&signature))) {
             return;
         }
     }

@@ -1,5 +1,6 @@
 /* Brings the machine up, lends it to the crew, and runs each core's loop. */
 #include "kernel/base/history.h"
+#include "kernel/base/instructions.h"
 #include "kernel/base/stack_protector.h"
 #include "kernel/crypto/self_test.h"
 #include "kernel/main/boot_disk.h"
@@ -85,10 +86,15 @@ static bool check_date(struct writer *why)
 
 static bool check_cryptography(struct writer *why)
 {
+    instructions_use(instructions_present());
     if (!crypto_self_test(why)) {
         return false;
     }
-    log_info(&log, "crypto: the known-answer tests pass");
+    uint8_t room[LOG_MAX_LINE_SIZE];
+    struct writer names = writer_of(BUFFER_OF(room));
+    instructions_write_names(&names, instructions_in_use);
+    log_info(&log, "crypto: the known-answer tests pass, with %.*s",
+             BYTES_ARG(writer_bytes(&names)));
     return true;
 }
 

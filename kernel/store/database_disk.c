@@ -1,6 +1,6 @@
 #include "kernel/store/database_disk.h"
 
-#include "kernel/store/crc32c.h"
+#include "kernel/crypto/crc32c.h"
 
 #define CONTROL_MAGIC BYTES("urMQTTdb")
 

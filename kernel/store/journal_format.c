@@ -2,7 +2,7 @@
 
 #include "cfgformat/reader.h"
 #include "cfgformat/writer.h"
-#include "kernel/store/crc32c.h"
+#include "kernel/crypto/crc32c.h"
 
 #define MAGIC BYTES("urMQTTjn")
 #define MAX_COUNTER (UINT64_C(1) << 62)

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "kernel/store/crc32c.h"
+#include "kernel/crypto/crc32c.h"
 
 enum {
     WANTED_SLOT_COUNT = 256

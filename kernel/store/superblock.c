@@ -1,7 +1,7 @@
 #include "kernel/store/superblock.h"
 
 #include "cfgformat/reader.h"
-#include "kernel/store/crc32c.h"
+#include "kernel/crypto/crc32c.h"
 #include "kernel/store/disk_io.h"
 
 #define MAGIC "urMQTTdv"

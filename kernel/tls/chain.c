@@ -3,8 +3,8 @@
 #include <assert.h>
 
 #include "cfgformat/calendar.h"
-#include "cfgformat/digest.h"
 #include "cfgformat/text.h"
+#include "kernel/crypto/sha256.h"
 
 /* The anchors */
 
@@ -40,7 +40,7 @@ struct chain_policy chain_policy_of(const struct config *config, const struct ce
 
 uint64_t chain_key_mark(const struct public_key *key)
 {
-    return load_be(digest_of(key->point.size > 0 ? key->point : key->modulus).bytes, 8);
+    return load_be(sha256_of(key->point.size > 0 ? key->point : key->modulus).bytes, 8);
 }
 
 bool chain_list_has_key(struct config_list certificates, const struct public_key *key)
@@ -270,6 +270,14 @@ static void write_issuer_prefix(struct writer *why, const struct certificate *is
     write_string(why, ": ");
 }
 
+static bool has_signed(const struct chain_policy *policy, const struct certificate *issuer,
+                       const struct certificate *certificate)
+{
+    struct certificate with_table = *issuer;
+    with_table.key.table = key_tables_find(policy->tables, &issuer->key);
+    return certificate_is_signed_by(certificate, &with_table);
+}
+
 /* For an issuer that is an anchor in `list`, or, with NULL, is known to lead to one. */
 static bool vouches_for(struct search *search, struct link below, const struct certificate *issuer,
                         const char *list)
@@ -277,12 +285,13 @@ static bool vouches_for(struct search *search, struct link below, const struct c
     bool is_anchor = list != NULL;
     /* An unusable key verifies nothing, and check_issuer() has the better reason for that. */
     if (public_key_is_usable(&issuer->key, &search->unheard) &&
-        !certificate_is_signed_by(below.certificate, issuer)) {
+        !has_signed(search->policy, issuer, below.certificate)) {
         return false;
     }
     enum chain_verdict verdict =
         check_issuer(search->policy, below, issuer, is_anchor, &search->unheard);
     if (verdict == CHAIN_VALID) {
+        key_tables_add(search->policy->tables, &issuer->key);
         return true;
     }
     struct writer *why = listener(search);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cfgformat/revocation.h"
+#include "kernel/crypto/key_tables.h"
 #include "kernel/tls/certificate.h"
 
 enum {
@@ -16,6 +17,7 @@ struct chain_policy {
     int64_t now;
     size_t bootstrap_count;      /* the first so many anchors are of trust.bootstrap */
     const struct config *config; /* from which each anchor is parsed, if `anchors` is NULL */
+    struct key_tables *tables;   /* may be NULL; a CA is added once it has vouched */
 };
 
 /* What it takes to judge a valid path again later, without its certificates. */

@@ -26,7 +26,7 @@ bool tls_claim(struct tls_step *step, struct config_list chain)
 {
     struct tls_server *server = step->server;
     struct tls_admission admission;
-    step->alert = tls_admit(server->config, server->parts.anchors, chain, server->clock->unix_s,
+    step->alert = tls_admit(server->config, &server->parts.issuers, chain, server->clock->unix_s,
                             &admission, &step->why);
     if (step->alert != ALERT_NONE) {
         step->event = TLS_FAILED;

@@ -52,8 +52,8 @@ enum tls_stage {
 
 /* What has its size from the configuration. */
 struct tls_parts {
-    struct certificate *anchors; /* each chain_parse_anchor() */
-    struct buffer flight;        /* scratch: our messages before they are sealed */
+    struct tls_issuers issuers;
+    struct buffer flight; /* scratch: our messages before they are sealed */
     struct buffer reply;
 };
 

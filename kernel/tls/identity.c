@@ -66,7 +66,7 @@ static bool parse_chain(struct config_list chain, struct certificate *sent, stru
     return true;
 }
 
-enum tls_alert tls_admit(const struct config *config, const struct certificate *anchors,
+enum tls_alert tls_admit(const struct config *config, const struct tls_issuers *issuers,
                          struct config_list chain, int64_t now, struct tls_admission *admission,
                          struct writer *why)
 {
@@ -90,7 +90,11 @@ enum tls_alert tls_admit(const struct config *config, const struct certificate *
     write_string(why, "client certificate ");
     certificate_write_name(why, sent->subject);
     write_string(why, ": ");
-    struct chain_policy policy = chain_policy_of(config, anchors, now);
+    struct chain_policy policy = chain_policy_of(config, NULL, now);
+    if (issuers != NULL) {
+        policy.anchors = issuers->anchors;
+        policy.tables = issuers->tables;
+    }
     enum tls_alert alert = judge(&policy, sent, chain.count, admission, why);
     if (alert == ALERT_NONE) {
         *why = before;

@@ -14,15 +14,20 @@ struct tls_admission {
     struct chain_path path;       /* with is_bootstrap */
 };
 
+/* What a server keeps of one configuration's CAs. */
+struct tls_issuers {
+    struct certificate *anchors; /* each chain_parse_anchor(), in order */
+    struct key_tables *tables;
+};
+
 /*
  * The handshake's verdict on a chain of DER certificates, the client's own first, at `now` in Unix
- * seconds. An empty chain is a client that shows none. `anchors` only saves time: it is NULL, or
- * each chain_parse_anchor() in order.
+ * seconds. An empty chain is a client that shows none. `issuers` only saves time, and may be NULL.
  *
  * ALERT_NONE if the client is admitted. Otherwise `why` has the line for the log, in which the
  * client's text is not yet escaped.
  */
-enum tls_alert tls_admit(const struct config *config, const struct certificate *anchors,
+enum tls_alert tls_admit(const struct config *config, const struct tls_issuers *issuers,
                          struct config_list chain, int64_t now, struct tls_admission *admission,
                          struct writer *why);
 

@@ -12,19 +12,17 @@ enum {
 
 void transcript_start(struct transcript *transcript)
 {
-    br_sha256_init(&transcript->hash);
+    sha256_start(&transcript->hash);
 }
 
 void transcript_add(struct transcript *transcript, struct bytes message)
 {
-    br_sha256_update(&transcript->hash, message.data, message.size);
+    sha256_add(&transcript->hash, message);
 }
 
 struct digest transcript_hash(const struct transcript *transcript)
 {
-    struct digest digest;
-    br_sha256_out(&transcript->hash, digest.bytes);
-    return digest;
+    return sha256_digest(&transcript->hash);
 }
 
 void transcript_condense(struct transcript *transcript)
@@ -59,7 +57,7 @@ static void derive(const struct digest *secret, const char *label, struct digest
 
 static void advance(struct digest *secret, struct bytes material)
 {
-    derive(secret, "derived", digest_of(BYTES("")), secret);
+    derive(secret, "derived", sha256_of(BYTES("")), secret);
     *secret = hmac_of(BYTES_OF(secret->bytes), material);
 }
 
@@ -95,7 +93,7 @@ void key_schedule_resumption_psk(const struct digest *master_secret,
 struct digest key_schedule_binder(const struct digest *psk, const struct transcript *transcript)
 {
     struct digest secret = hmac_of(BYTES(""), BYTES_OF(psk->bytes));
-    derive(&secret, "res binder", digest_of(BYTES("")), &secret);
+    derive(&secret, "res binder", sha256_of(BYTES("")), &secret);
     struct digest binder = traffic_secret_finished(secret.bytes, transcript);
     wipe(&secret, sizeof secret);
     return binder;

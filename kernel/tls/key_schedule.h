@@ -1,10 +1,8 @@
 /* The transcript hash (RFC 8446 4.4.1) and the key schedule (7.1). Both suites use SHA-256. */
 #pragma once
 
-#include <bearssl_hash.h>
-
-#include "cfgformat/digest.h"
 #include "kernel/crypto/aead.h"
+#include "kernel/crypto/sha256.h"
 
 struct transcript {
     br_sha256_context hash;

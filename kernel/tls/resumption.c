@@ -49,7 +49,7 @@ static uint64_t time_left(const struct tls_server *server, const struct ticket *
 static bool is_good(const struct tls_server *server, struct bytes sealed, struct ticket *ticket)
 {
     struct chain_policy policy =
-        chain_policy_of(server->config, server->parts.anchors, server->clock->unix_s);
+        chain_policy_of(server->config, server->parts.issuers.anchors, server->clock->unix_s);
     return ticket_open(&server->ticket_keys, BYTES_OF(server->trust.bytes), sealed, ticket) &&
            time_left(server, ticket) > 0 && chain_path_stands(&policy, &ticket->admission.path);
 }

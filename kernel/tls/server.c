@@ -4,6 +4,7 @@ enum {
     FLIGHT_SIZE_BESIDE_CHAIN = SIGNATURE_MAX_SIZE + 512,
     MAX_MESSAGES_IN_FLIGHT = 5,
     CHAIN_ENTRY_OVERHEAD = 5,
+    MAX_KEY_TABLES = 8,
     REPLY_SIZE_BESIDE_FLIGHT = 512, /* HelloRetryRequest, ServerHello and an alert, all at once */
 };
 
@@ -97,6 +98,19 @@ const struct config_key *tls_check_credentials(const struct config *config, stru
                                                       : NULL;
 }
 
+static bool allocate_issuers(struct tls_issuers *issuers, struct heap *heap,
+                             const struct config *config)
+{
+    size_t count = chain_anchor_count(config);
+    issuers->anchors = heap_allocate(heap, max_of(count, 1) * sizeof *issuers->anchors);
+    for (size_t i = 0; issuers->anchors != NULL && i < count; i++) {
+        chain_parse_anchor(config, i, &issuers->anchors[i]);
+    }
+    /* For each anchor, and for an intermediate that its clients send. */
+    issuers->tables = key_tables_create(heap, min_of(2 * count, MAX_KEY_TABLES));
+    return issuers->anchors != NULL && issuers->tables != NULL;
+}
+
 static bool allocate_parts(struct tls_parts *parts, struct heap *heap, const struct config *config)
 {
     size_t size = FLIGHT_SIZE_BESIDE_CHAIN;
@@ -110,17 +124,14 @@ static bool allocate_parts(struct tls_parts *parts, struct heap *heap, const str
     size += records * TLS_RECORD_OVERHEAD + REPLY_SIZE_BESIDE_FLIGHT;
     parts->reply = (struct buffer){heap_allocate(heap, size), size};
 
-    size_t count = chain_anchor_count(config);
-    parts->anchors = heap_allocate(heap, max_of(count, 1) * sizeof *parts->anchors);
-    for (size_t i = 0; parts->anchors != NULL && i < count; i++) {
-        chain_parse_anchor(config, i, &parts->anchors[i]);
-    }
-    return parts->flight.data != NULL && parts->reply.data != NULL && parts->anchors != NULL;
+    return parts->flight.data != NULL && parts->reply.data != NULL &&
+           allocate_issuers(&parts->issuers, heap, config);
 }
 
 static void free_parts(struct tls_parts *parts, struct heap *heap)
 {
-    heap_free(heap, parts->anchors);
+    heap_free(heap, parts->issuers.tables);
+    heap_free(heap, parts->issuers.anchors);
     heap_free(heap, parts->reply.data);
     heap_free(heap, parts->flight.data);
     *parts = (struct tls_parts){0};

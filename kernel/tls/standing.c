@@ -44,7 +44,7 @@ static const struct config_key *bars_trust(const struct tls_server *server,
                                            const struct chain_path *path)
 {
     const struct config *config = server->config;
-    const struct certificate *anchors = server->parts.anchors;
+    const struct certificate *anchors = server->parts.issuers.anchors;
     size_t bootstrap_count = config->trust_bootstrap.count;
     if (passes_anchor(path, anchors, bootstrap_count) != path->is_bootstrap) {
         return CONFIG_KEY(trust_bootstrap);

@@ -7,6 +7,7 @@
 
 #include "kernel/tls/flight.h"
 #include "kernel/tls/tls12.h"
+#include "kernel/tls/tls12_curves.h"
 
 enum {
     MAX_SERVED_CERTIFICATES = 8, /* as in tls.cert */
@@ -130,13 +131,12 @@ void tls12_engine_expect_key(struct tls12_engine *engine, const struct public_ke
 
 static void set_algorithms(br_ssl_engine_context *core)
 {
-    br_ssl_engine_set_hash(core, br_sha256_ID, &br_sha256_vtable);
+    br_ssl_engine_set_hash(core, br_sha256_ID, &sha256_class);
     br_ssl_engine_set_hash(core, br_sha384_ID, &br_sha384_vtable);
     br_ssl_engine_set_hash(core, br_sha512_ID, &br_sha512_vtable);
     br_ssl_engine_set_prf_sha256(core, br_tls12_sha256_prf);
     br_ssl_engine_set_prf_sha384(core, br_tls12_sha384_prf);
-    br_ssl_engine_set_ec(core, &br_ec_all_m31);
-    br_ssl_engine_set_ecdsa(core, br_ecdsa_i31_vrfy_asn1);
+    tls12_curves_lend(core);
     br_ssl_engine_set_rsavrfy(core, br_rsa_i31_pkcs1_vrfy);
 
     /* For the two Finished messages alone, so the portable code will do. */

@@ -4,7 +4,7 @@
  */
 
 #include "cfgformat/reader.h"
-#include "kernel/store/crc32c.h"
+#include "kernel/crypto/crc32c.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/journal_rig.h"
 

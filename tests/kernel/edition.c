@@ -9,6 +9,7 @@
  *     early=NAME         commits it just before the page tables are sealed
  *     alias              asks for a page of the heap as if it were a device's registers
  *     fill               takes all the heap but its last pages, and uses those
+ *     crypto             compares the fast cryptography with the portable code, on a lone core
  *     disks              overwrites part of every disk
  *     sandbox            runs a hostile program in the sandbox, on the last core
  *     sandbox leak       shows that program a page of the kernel's
@@ -27,6 +28,7 @@
 #include "tests/kernel/disks.h"
 #include "tests/kernel/faults.h"
 #include "tests/kernel/trial.h"
+#include "tests/unit/agreement.h"
 
 enum {
     REGISTERS_PER_LINE = 3,
@@ -35,6 +37,7 @@ enum {
 
 static struct log out = {.sink = console_write_line};
 static bool has_trial;
+static unsigned comparisons_left;
 static size_t next_fault;
 static const struct fault *under_way; /* only while all are committed in turn */
 
@@ -160,8 +163,20 @@ static void prepare_trial(const struct platform_boot *boot, struct csprng *rando
     }
 }
 
+static void compare_cryptography(void)
+{
+    const char *difference = agreement_check(--comparisons_left);
+    if (difference != NULL || comparisons_left == 0) {
+        log_announce(&out, "agreement: %s differs", difference != NULL ? difference : "nothing");
+    }
+}
+
 static uint64_t poll_trial(unsigned core)
 {
+    if (comparisons_left > 0) {
+        compare_cryptography();
+        return 0;
+    }
     bool is_here = has_trial && core == cores_count() - 1;
     return is_here ? trial_poll(fault_targets.pool->memory) : CLOCK_NEVER;
 }
@@ -184,6 +199,8 @@ static void obey(const struct platform_boot *boot, const struct crew_machine *ma
     struct reader in = reader_of(boot->command_line);
     if (read_if(&in, BYTES("fill"))) {
         fill_heap(machine->heap);
+    } else if (read_if(&in, BYTES("crypto"))) {
+        comparisons_left = AGREEMENT_ROUNDS;
     } else if (read_if(&in, BYTES("fault="))) {
         commit_wanted(in.rest);
     }

@@ -1,7 +1,7 @@
 #include "tests/sim/hostile_disk.h"
 
 #include "cfgformat/reader.h"
-#include "kernel/store/crc32c.h"
+#include "kernel/crypto/crc32c.h"
 #include "kernel/store/disk_map.h"
 #include "kernel/store/superblock.h"
 

@@ -1,4 +1,4 @@
-#include "kernel/store/crc32c.h"
+#include "kernel/crypto/crc32c.h"
 #include "kernel/store/partitions.h"
 #include "kernel/store/superblock.h"
 #include "tests/sim/test_volume.h"

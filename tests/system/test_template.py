@@ -103,6 +103,7 @@ def test_its_sbom_names_what_the_kernel_holds_and_the_notices_cover_that():
         "bearssl": " br_",
         "libsodium": " crypto_",
         "libcbor": " cbor_",
+        "rust-ring": " ring_core_",
         "sqlite3": " sqlite3_",
     }
     linked = {name for name, mark in marks.items() if mark in symbols}

@@ -4,6 +4,7 @@
 #include "kernel/crypto/private_key.h"
 #include "kernel/tls/certificate.h"
 #include "tests/unit/fixture.h"
+#include "tests/unit/instruction_sets.h"
 #include "tests/unit/test.h"
 #include "tests/unit/vectors.h"
 
@@ -105,53 +106,57 @@ TEST(ecdsa_verification_matches_nist)
 
 TEST(p256_exchange_matches_nist_and_refuses_its_bad_points)
 {
-    unsigned agreed = 0;
-    unsigned refused = 0;
-    vectors_open(&vectors, VECTORS_FOLDER
-                 "asymmetric/ECDH/KASValidityTest_ECCStaticUnified_NOKC_ZZOnly_resp.fax");
-    while (vectors_until(&vectors, "Result")) {
-        if (strcmp(vectors.heading, "EC - SHA256") != 0) {
-            continue;
+    INSTRUCTION_SETS_FOR_EACH (set) {
+        unsigned agreed = 0;
+        unsigned refused = 0;
+        vectors_open(&vectors, VECTORS_FOLDER
+                     "asymmetric/ECDH/KASValidityTest_ECCStaticUnified_NOKC_ZZOnly_resp.fax");
+        while (vectors_until(&vectors, "Result")) {
+            if (strcmp(vectors.heading, "EC - SHA256") != 0) {
+                continue;
+            }
+            struct key_exchange exchange = {.group = GROUP_P256};
+            bytes_copy(exchange.scalar, vectors_bytes(&vectors, "dsIUT"));
+            uint8_t room[CURVE_MAX_POINT_SIZE];
+            uint8_t secret[KEY_EXCHANGE_SECRET_SIZE];
+            bool is_accepted = key_exchange_finish(
+                &exchange, point_at(BUFFER_OF(room), "QsCAVSx", "QsCAVSy"), secret);
+            bool is_off_curve =
+                vectors_is(&vectors, "Result", "F (1 ") || vectors_is(&vectors, "Result", "F (2 ");
+            assert_int_equal(is_accepted, !is_off_curve);
+            refused += is_off_curve;
+            if (vectors_is(&vectors, "Result", "P")) {
+                assert_bytes_equal(BYTES_OF(secret), vectors_bytes(&vectors, "Z"));
+                agreed++;
+            }
         }
-        struct key_exchange exchange = {.group = GROUP_P256};
-        bytes_copy(exchange.scalar, vectors_bytes(&vectors, "dsIUT"));
-        uint8_t room[CURVE_MAX_POINT_SIZE];
-        uint8_t secret[KEY_EXCHANGE_SECRET_SIZE];
-        bool is_accepted =
-            key_exchange_finish(&exchange, point_at(BUFFER_OF(room), "QsCAVSx", "QsCAVSy"), secret);
-        bool is_off_curve =
-            vectors_is(&vectors, "Result", "F (1 ") || vectors_is(&vectors, "Result", "F (2 ");
-        assert_int_equal(is_accepted, !is_off_curve);
-        refused += is_off_curve;
-        if (vectors_is(&vectors, "Result", "P")) {
-            assert_bytes_equal(BYTES_OF(secret), vectors_bytes(&vectors, "Z"));
-            agreed++;
-        }
+        assert_true(agreed >= 10 && refused >= 2);
     }
-    assert_true(agreed >= 10 && refused >= 2);
 }
 
 TEST(x25519_matches_rfc_7748_and_refuses_points_of_small_order)
 {
-    struct key_exchange exchange = {.group = GROUP_X25519};
-    uint8_t secret[KEY_EXCHANGE_SECRET_SIZE];
-    unsigned count = 0;
-    vectors_open(&vectors, VECTORS_FOLDER "asymmetric/X25519/rfc7748.txt");
-    for (; vectors_until(&vectors, "OUTPUT_U"); count++) {
-        bytes_copy(exchange.scalar, vectors_bytes(&vectors, "INPUT_SCALAR"));
-        assert_true(key_exchange_finish(&exchange, vectors_bytes(&vectors, "INPUT_U"), secret));
-        assert_bytes_equal(BYTES_OF(secret), vectors_bytes(&vectors, "OUTPUT_U"));
-    }
-    assert_true(count >= 2);
-    static const char *const bad[] = {
-        "0000000000000000000000000000000000000000000000000000000000000000",
-        "0100000000000000000000000000000000000000000000000000000000000000",
-        "e0eb7a7c3b41b8ae1656e3faf19fc46ada098deb9c32b1fd866205165f49b800",
-        "edffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff7f",
-        "09",
-    };
-    for (size_t i = 0; i < COUNT_OF(bad); i++) {
-        assert_false(key_exchange_finish(&exchange, HEX(bad[i]), secret));
+    INSTRUCTION_SETS_FOR_EACH (set) {
+        struct key_exchange exchange = {.group = GROUP_X25519};
+        uint8_t secret[KEY_EXCHANGE_SECRET_SIZE];
+        unsigned count = 0;
+        vectors_open(&vectors, VECTORS_FOLDER "asymmetric/X25519/rfc7748.txt");
+        for (; vectors_until(&vectors, "OUTPUT_U"); count++) {
+            bytes_copy(exchange.scalar, vectors_bytes(&vectors, "INPUT_SCALAR"));
+            assert_true(key_exchange_finish(&exchange, vectors_bytes(&vectors, "INPUT_U"), secret));
+            assert_bytes_equal(BYTES_OF(secret), vectors_bytes(&vectors, "OUTPUT_U"));
+        }
+        assert_true(count >= 2);
+        static const char *const bad[] = {
+            "0000000000000000000000000000000000000000000000000000000000000000",
+            "0100000000000000000000000000000000000000000000000000000000000000",
+            "e0eb7a7c3b41b8ae1656e3faf19fc46ada098deb9c32b1fd866205165f49b800",
+            "edffffffffffffffffffffffffffffffffffffffffffffffffffffffffffff7f",
+            "09",
+        };
+        for (size_t i = 0; i < COUNT_OF(bad); i++) {
+            assert_false(key_exchange_finish(&exchange, HEX(bad[i]), secret));
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 #include "kernel/tls/chain.h"
 #include "kernel/tls/identity.h"
 #include "tests/unit/fixture.h"
+#include "tests/unit/rig.h"
 #include "tests/unit/test.h"
 
 static uint8_t why_room[2048];
@@ -155,6 +156,40 @@ TEST(an_issuer_needs_the_right_to_issue)
     check("under-weak-key weak-key", "ca", CHAIN_UNSUITABLE, "CN=weak-key: the key is RSA-1024");
     check("under-weak-signature weak-signature", "ca", CHAIN_UNSUITABLE,
           "CA CN=weak-signature: it is signed with SHA-1");
+}
+
+static bool has_table(const char *name)
+{
+    struct certificate certificate = parsed(name);
+    return key_tables_find(policy.tables, &certificate.key) != NULL;
+}
+
+TEST(only_a_ca_that_has_vouched_gets_a_table_and_no_verdict_changes)
+{
+    static struct rig rig;
+    rig_init(&rig, 1 << 20);
+    policy.tables = key_tables_create(&rig.heap, 3);
+    check("under-namesake namesake", "ca", CHAIN_UNKNOWN_ISSUER, "has another key than the CA");
+    assert_false(has_table("ca") || has_table("namesake"));
+    for (int round = 0; round < 2; round++) {
+        check("under-not-a-ca not-a-ca", "ca", CHAIN_UNSUITABLE, "it is not a CA");
+        admits("under-intermediate intermediate", "ca");
+        admits("under-namesake", "ca namesake");
+        admits("under-foreign", "foreign");
+        check("device-1", "namesake", CHAIN_UNKNOWN_ISSUER, "has another key than the CA");
+    }
+    assert_true(has_table("ca") && has_table("intermediate") && has_table("namesake"));
+    assert_false(has_table("not-a-ca") || has_table("foreign"));
+
+    struct certificate ca = parsed("ca");
+    struct certificate forged = parsed("device-1");
+    forged.signature = parsed("server").signature;
+    struct chain_policy trusting_ca = {&ca, 1, .now = policy.now, .tables = policy.tables};
+    assert_int_equal(chain_verify(&trusting_ca, &forged, 1, &(struct chain_path){0}, &why),
+                     CHAIN_UNKNOWN_ISSUER);
+    heap_free(&rig.heap, policy.tables);
+    policy.tables = NULL;
+    rig_destroy(&rig);
 }
 
 TEST(version_1_may_be_a_configured_root_but_no_intermediate)

@@ -1,4 +1,4 @@
-#include "kernel/store/crc32c.h"
+#include "kernel/crypto/crc32c.h"
 #include "kernel/store/ram_disk.h"
 #include "tests/unit/journal_rig.h"
 #include "tests/unit/test.h"

@@ -1,4 +1,6 @@
-#include "kernel/store/crc32c.h"
+#include "kernel/crypto/crc32c.h"
+
+#include "kernel/base/instructions.h"
 
 #define POLYNOMIAL UINT32_C(0x82f63b78)
 
@@ -25,11 +27,45 @@ enum : uint32_t {
 
 static const uint32_t remainders[256] = {ROWS_128(0), ROWS_128(OF_BIT_7)};
 
-uint32_t crc32c(uint32_t so_far, struct bytes data)
+static uint32_t add_by_table(uint32_t crc, struct bytes data)
 {
-    uint32_t crc = ~so_far;
     for (size_t i = 0; i < data.size; i++) {
         crc = crc >> 8 ^ remainders[(uint8_t)crc ^ data.data[i]];
     }
-    return ~crc;
+    return crc;
+}
+
+#if INSTRUCTIONS_ARE_KNOWN
+
+#ifdef __x86_64__
+#define EXTENSION "crc32"
+#define ADD_WORD __builtin_ia32_crc32di
+#else
+#define EXTENSION "crc"
+#define ADD_WORD __builtin_arm_crc32cd
+#endif
+
+__attribute__((target(EXTENSION))) static uint32_t add_words(uint32_t crc, struct bytes data)
+{
+    for (size_t at = 0; at < data.size; at += sizeof(uint64_t)) {
+        uint64_t word;
+        __builtin_memcpy(&word, data.data + at, sizeof word);
+        crc = ADD_WORD(crc, word);
+    }
+    return crc;
+}
+
+#endif
+
+uint32_t crc32c(uint32_t so_far, struct bytes data)
+{
+    uint32_t crc = ~so_far;
+#if INSTRUCTIONS_ARE_KNOWN
+    if (instructions_include(INSTRUCTIONS_CRC32C)) {
+        struct bytes words = bytes_head(data, data.size - data.size % sizeof(uint64_t));
+        crc = add_words(crc, words);
+        data = bytes_after(data, words.size);
+    }
+#endif
+    return ~add_by_table(crc, data);
 }
