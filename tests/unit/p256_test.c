@@ -34,6 +34,14 @@ static struct bytes point_of(struct bytes scalar)
     return writer_bytes(&point);
 }
 
+/* BearSSL refuses these, which only a preimage of the hash could reach. */
+static bool is_zero_modulo_order(const struct hash *hash)
+{
+    struct p256_number number = p256_number_read(bytes_at(hash->room, P256_SIZE));
+    LIMBS_reduce_once(number.limbs, p256_order.value.limbs, P256_LIMBS);
+    return p256_number_is_zero(&number);
+}
+
 static void check_signature(struct bytes point, struct bytes digest, struct bytes r, struct bytes s,
                             bool is_valid)
 {
@@ -49,7 +57,9 @@ static void check_signature(struct bytes point, struct bytes digest, struct byte
 
     struct public_key key = {KEY_P256, .point = point};
     INSTRUCTION_SETS_FOR_EACH (set) {
-        assert_int_equal(curve_verify(&key, &hash, writer_bytes(&signature)), is_valid);
+        bool is_refused_anyway = instructions_in_use == 0 && is_zero_modulo_order(&hash);
+        assert_int_equal(curve_verify(&key, &hash, writer_bytes(&signature)),
+                         is_valid && !is_refused_anyway);
     }
     key.table = &table;
     assert_int_equal(p256_table_fill(&table, point) &&
