@@ -2,8 +2,9 @@
  * timing_bench [SECONDS [portable|baseline]]: does the time of an operation depend on its secret?
  *
  * The method is dudect's (Reparaz, Balasch and Verbauwhede, "Dude, is my code constant time?").
- * Calls with one fixed secret and with random ones are shuffled, and Welch's t compares their
- * times. It exits with 1 if an operation leaks, or if a control that must leak is not seen to.
+ * Calls with one fixed secret and with random ones are timed, and Student's t compares them. Unlike
+ * there they come in pairs, each in a random order, because a shared machine's speed drifts.
+ * It exits with 1 if an operation leaks, or if a control that must leak is not seen to.
  */
 #include <math.h>
 #include <stdio.h>
@@ -18,20 +19,18 @@
 #include "tests/unit/dice.h"
 
 enum {
-    BATCH_SIZE = 1000,
+    PAIRS = 500, /* in a batch */
     SECRET_SIZE = 32,
     TEXT_SIZE = 75,
     LEAKING_T = 10 /* dudect's bound */
 };
 
-/* The slowest calls were interrupted. Each test caps a batch's times at one of these quantiles. */
-static const unsigned caps_per_mille[] = {100, 300, 500, 700, 900, 990};
+/* The widest gaps come from interruptions. Each test caps a batch's at one of these quantiles. */
+static const unsigned caps_percent[] = {10, 30, 50, 70, 90};
 
 struct call {
     uint8_t secret[SECRET_SIZE];
     uint8_t public_part[SECRET_SIZE]; /* random in both classes */
-    bool is_fixed;
-    double ns;
 };
 
 /* As a scalar it is 1, so all its windows but one are zero. As a tag it is right but for the end.
@@ -154,93 +153,83 @@ static int64_t now_ns(void)
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
-static int compare_times(const void *a, const void *b)
+static int compare_widths(const void *a, const void *b)
 {
-    double difference = *(const double *)a - *(const double *)b;
+    double difference = fabs(*(const double *)a) - fabs(*(const double *)b);
     return (difference > 0) - (difference < 0);
 }
 
-/* All input is ready before the first call, so that making it is no part of any time. */
-static void time_batch(const struct operation *operation, struct dice *dice, struct call *calls)
+/* For each pair, how much longer the fixed secret took. No input is made between the calls. */
+static void time_batch(const struct operation *operation, struct dice *dice, double *gaps_ns)
 {
-    for (struct call *call = calls; call < calls + BATCH_SIZE; call++) {
-        dice_fill(dice, BUFFER_OF(call->secret));
-        dice_fill(dice, BUFFER_OF(call->public_part));
-        call->secret[0] &= 0x7f; /* below the order */
-        call->is_fixed = dice_percent(dice, 50);
-        if (call->is_fixed) {
-            memcpy(call->secret, fixed_secret, SECRET_SIZE);
-        }
+    static struct call calls[2 * PAIRS];
+    static int64_t times_ns[2 * PAIRS];
+    bool is_fixed_second[PAIRS];
+    dice_fill(dice, BUFFER_OF(calls));
+    for (size_t pair = 0; pair < PAIRS; pair++) {
+        is_fixed_second[pair] = dice_percent(dice, 50);
+        memcpy(calls[2 * pair + is_fixed_second[pair]].secret, fixed_secret, SECRET_SIZE);
+        calls[2 * pair + !is_fixed_second[pair]].secret[0] &= 0x7f; /* below the order */
     }
-    for (struct call *call = calls; call < calls + BATCH_SIZE; call++) {
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
         int64_t start = now_ns();
-        operation->run(call);
-        call->ns = (double)(now_ns() - start);
+        operation->run(&calls[i]);
+        times_ns[i] = now_ns() - start;
+    }
+    for (size_t pair = 0; pair < PAIRS; pair++) {
+        gaps_ns[pair] = (double)(times_ns[2 * pair + is_fixed_second[pair]] -
+                                 times_ns[2 * pair + !is_fixed_second[pair]]);
     }
 }
 
 struct moments {
-    double count, sum, sum_of_squares;
+    double sum, sum_of_squares;
 };
 
-/* Times count from the batch's median, since a shared machine's speed drifts. */
-static void add_batch(struct moments tests[][2], const struct call *calls)
+static void add_batch(struct moments *tests, double *gaps_ns)
 {
-    double sorted[BATCH_SIZE];
-    for (size_t i = 0; i < BATCH_SIZE; i++) {
-        sorted[i] = calls[i].ns;
-    }
-    qsort(sorted, BATCH_SIZE, sizeof *sorted, compare_times);
-    for (size_t test = 0; test < COUNT_OF(caps_per_mille); test++) {
-        double longest = sorted[BATCH_SIZE * caps_per_mille[test] / 1000];
-        for (const struct call *call = calls; call < calls + BATCH_SIZE; call++) {
-            struct moments *class = &tests[test][call->is_fixed];
-            double ns = fmin(call->ns, longest) - sorted[BATCH_SIZE / 2];
-            *class = (struct moments){class->count + 1, class->sum + ns,
-                                      class->sum_of_squares + ns * ns};
+    qsort(gaps_ns, PAIRS, sizeof *gaps_ns, compare_widths);
+    for (size_t test = 0; test < COUNT_OF(caps_percent); test++) {
+        double cap = fmax(1, fabs(gaps_ns[PAIRS * caps_percent[test] / 100]));
+        for (size_t pair = 0; pair < PAIRS; pair++) {
+            double gap = fmax(-1, fmin(gaps_ns[pair] / cap, 1));
+            tests[test].sum += gap;
+            tests[test].sum_of_squares += gap * gap;
         }
     }
 }
 
-static double mean_of(const struct moments *class)
+static double t_of(struct moments test, double count)
 {
-    return class->sum / class->count;
-}
-
-static double variance_of_mean(const struct moments *class)
-{
-    return (class->sum_of_squares / class->count - pow(mean_of(class), 2)) / (class->count - 1);
+    double mean = test.sum / count;
+    return fabs(mean) / sqrt((test.sum_of_squares / count - mean * mean) / (count - 1));
 }
 
 static bool behaves_as_it_must(const struct operation *operation, double seconds)
 {
-    static struct call calls[BATCH_SIZE];
-    struct moments tests[COUNT_OF(caps_per_mille)][2] = {0};
+    struct moments tests[COUNT_OF(caps_percent)] = {0};
     struct dice dice = {(uint64_t)now_ns()};
+    size_t pairs = 0;
     for (clock_t start = clock(); (double)(clock() - start) < seconds * CLOCKS_PER_SEC;) {
-        time_batch(operation, &dice, calls);
-        add_batch(tests, calls);
+        double gaps_ns[PAIRS];
+        time_batch(operation, &dice, gaps_ns);
+        add_batch(tests, gaps_ns);
+        pairs += PAIRS;
     }
     double largest = 0;
-    double gap_ns = 0;
     for (size_t i = 0; i < COUNT_OF(tests); i++) {
-        double gap = fabs(mean_of(&tests[i][0]) - mean_of(&tests[i][1]));
-        double t = gap / sqrt(variance_of_mean(&tests[i][0]) + variance_of_mean(&tests[i][1]));
-        if (t > largest) {
-            largest = t;
-            gap_ns = gap;
-        }
+        largest = fmax(largest, t_of(tests[i], (double)pairs));
     }
     bool leaks = largest > LEAKING_T;
-    printf("| %s | %.0f | %.1f | %.2f | %s |\n", operation->name,
-           tests[0][0].count + tests[0][1].count, largest, gap_ns, leaks ? "leaks" : "none seen");
+    printf("| %s | %zu | %.1f | %s |\n", operation->name, pairs, largest,
+           leaks ? "leaks" : "none seen");
     fflush(stdout);
     return leaks == operation->must_leak;
 }
 
 int main(int count, char **arguments)
 {
-    double seconds = count > 1 ? strtod(arguments[1], NULL) : 5;
+    double seconds = count > 1 ? strtod(arguments[1], NULL) : 10;
     bool is_portable = count > 2 && strcmp(arguments[2], "portable") == 0;
     bool is_baseline = count > 2 && strcmp(arguments[2], "baseline") == 0;
     if (!(seconds > 0) || count > 2 + (is_portable || is_baseline)) {
@@ -254,7 +243,7 @@ int main(int count, char **arguments)
     curve_write_public_point(&point, KEY_P256, BYTES("any scalar"));
     aead_seal(aead_fastest_engine(), &sealing_key, BYTES(""), BUFFER_OF(sealed));
 
-    puts("| Operation | Calls | Largest t | Its gap, ns | Leak |\n|---|---|---|---|---|");
+    puts("| Operation | Pairs | Largest t | Leak |\n|---|---|---|---|");
     bool is_as_expected = true;
     for (size_t i = 0; i < COUNT_OF(operations); i++) {
         is_as_expected &= behaves_as_it_must(&operations[i], seconds);

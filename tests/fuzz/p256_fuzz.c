@@ -1,4 +1,5 @@
-/* A point, a message and a signature in DER: the fast code and the portable one judge them alike. */
+/* A point, a message and a signature in DER: the fast code and the portable one judge them alike.
+ */
 #include "kernel/crypto/curve.h"
 #include "kernel/crypto/p256_table.h"
 #include "tests/fuzz/fuzz.h"
