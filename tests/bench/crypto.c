@@ -14,8 +14,8 @@
 #include "kernel/crypto/sha256.h"
 
 enum {
-    ROUNDS = 15,
-    ROUND_US = 3000,
+    ROUNDS = 60,
+    ROUND_US = 1500,
     SMALL_RECORD = 80,
     PAGE = 4096,
     LARGE_RECORD = 16384
