@@ -22,9 +22,9 @@ LOGINS = "device-1234:right\ndevice-1234:wrong\ndevice-9999:wrong\n"
 
 def build_checker(folder):
     """The tests' own copy runs under the sanitizers."""
-    libraries = [f"kernel/lib{name}.host.a" for name in ("access", "crypto")]
+    libraries = [f"kernel/lib{name}.host.a" for name in ("access", "crypto", "base")]
     libraries += ["cfgformat/libcfgformat.host.a"]
-    libraries += [f"lib{name}.host.a" for name in ("cbor", "sodium", "bearssl")]
+    libraries += [f"lib{name}.host.a" for name in ("cbor", "sodium", "bearssl", "ring")]
     commands = subprocess.check_output(["ninja", "-C", BUILD, "-t", "commands", "crypto.host"])
     words = commands.decode().split()
     headers = {f"-I{words[i + 1]}" for i, word in enumerate(words) if word == "-isystem"}
