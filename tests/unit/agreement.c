@@ -44,7 +44,7 @@ static void exercise_sums(struct exercise *exercise)
 {
     for (size_t i = 0; i <= SIZES_IN_ROUND; i++) {
         struct bytes text = bytes_of_buffer(random_text(exercise, i, 0));
-        struct bytes head = bytes_head(text, dice_below(&exercise->dice, text.size + 1));
+        struct bytes head = bytes_head(text, dice_below(&exercise->dice, max_of(text.size, 1)));
         struct bytes tail = bytes_after(text, head.size);
         write_digest(exercise, sha256_of(text));
         write_digest(exercise, hmac_of(head, tail));
@@ -67,7 +67,7 @@ static void exercise_gcm(struct exercise *exercise)
         aead_seal(engine, &key, associated, message);
         write_bytes(&exercise->answers, bytes_of_buffer(message));
 
-        message.data[dice_below(&exercise->dice, message.size)] ^= i % 4 == 1;
+        message.data[dice_below(&exercise->dice, max_of(message.size, 1))] ^= i % 4 == 1;
         write_u8(&exercise->answers, aead_open(engine, &key, associated, message));
         write_be32(&exercise->answers, crc32c(0, bytes_of_buffer(message)));
     }

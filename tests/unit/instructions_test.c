@@ -1,3 +1,4 @@
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -8,7 +9,7 @@
 static bool linux_lists(const char *flags)
 {
     FILE *file = fopen("/proc/cpuinfo", "r");
-    assert_non_null(file);
+    assert(file != NULL);
     static char text[16384];
     text[fread(text, 1, sizeof text - 1, file)] = '\0';
     fclose(file);

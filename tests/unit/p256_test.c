@@ -164,7 +164,8 @@ TEST(a_table_multiplies_as_ring_does_without_it)
         uint8_t scalar[P256_SIZE];
         dice_fill(&dice, BUFFER_OF(scalar));
         size_t start = dice_below(&dice, sizeof scalar);
-        memset(scalar + start, round % 2 * 0xff, dice_below(&dice, sizeof scalar - start + 1));
+        memset(scalar + start, round % 2 == 0 ? 0 : 0xff,
+               dice_below(&dice, sizeof scalar - start + 1));
         uint8_t expected[P256_SIZE];
         if (curve_scalar_is_valid(KEY_P256, BYTES_OF(scalar))) {
             assert_true(curve_shared_secret(KEY_P256, BYTES_OF(scalar), key, expected));
