@@ -3,15 +3,6 @@
 
 #define SERIAL_MARK_MASK ((UINT64_C(1) << 36) - 1)
 
-struct lineage {
-    uint64_t hash;
-    size_t connections;
-    uint64_t issuer; /* as in an item of tls.revocation_list */
-    struct terms terms;
-    struct chain_path path; /* without the last serial number */
-    const struct config_key *barred_by;
-};
-
 void standings_init(struct standings *standings, struct bytes seed)
 {
     struct digest key = hmac_of(seed, BYTES("urMQTT standings"));
@@ -129,8 +120,12 @@ static unsigned join_lineage(struct tls_server *server, const struct lineage *wa
             return number;
         }
     }
-    struct lineage *lineage =
-        vacant < LINEAGE_UNKNOWN ? heap_allocate(server->heap, sizeof *lineage) : NULL;
+    if (vacant == LINEAGE_UNKNOWN) {
+        return LINEAGE_UNKNOWN;
+    }
+    struct lineage *lineage = standings->usual.connections == 0
+                                  ? &standings->usual
+                                  : heap_allocate(server->heap, sizeof *lineage);
     if (lineage == NULL) {
         return LINEAGE_UNKNOWN;
     }
@@ -161,7 +156,7 @@ void standing_forget(struct tls_server *server, struct tls_connection *connectio
     }
     struct lineage **place = &server->standings.lineages[connection->lineage];
     if (--(*place)->connections == 0) {
-        heap_free(server->heap, *place);
+        heap_free(server->heap, *place != &server->standings.usual ? *place : NULL);
         *place = NULL;
     }
 }

@@ -22,10 +22,20 @@ struct terms {
     uint64_t identity_field;
 };
 
+struct lineage {
+    uint64_t hash;
+    size_t connections;
+    uint64_t issuer; /* as in an item of tls.revocation_list */
+    struct terms terms;
+    struct chain_path path; /* without the last serial number */
+    const struct config_key *barred_by;
+};
+
 struct standings {
     struct siphash_key key;
     struct lineage *lineages[LINEAGE_UNKNOWN];
-    unsigned highest; /* that has ever been used */
+    struct lineage usual; /* room for one, which is all that most fleets have */
+    unsigned highest;     /* that has ever been used */
 
     /* Of the change that is under way. */
     const struct config_key *bars_unknown;

@@ -153,7 +153,7 @@ def test_an_account_is_set_changed_and_removed(broker):
 
 @pytest.mark.parametrize("hangs_up", [False, True])
 def test_what_a_revoked_client_had_sent_ahead_is_not_passed_on(tmp_path, hangs_up):
-    broker = Controlled(tmp_path, 'limits.publish_rate_per_device = 1\nacl.client_id = "any"\n')
+    broker = Controlled(tmp_path, 'limits.publish_rate_per_device = "1/s"\nacl.client_id = "any"\n')
     stolen, topic = broker.credential("stolen"), "devices/stolen/"
     with broker.hosted(cores=4):
         backend, thieves = broker.watch(topic + "will"), []

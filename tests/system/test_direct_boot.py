@@ -7,7 +7,7 @@ import pytest
 from tests.system.guest import Guest
 from tests.system.images import SLOT, extract, make_blob, master
 
-FIXED_MB = 8  # the firmware, the kernel with SQLite, the slot, the stacks and the devices' rings
+FIXED_MB = 9  # the firmware, the kernel with SQLite, the slot, the stacks and the devices' rings
 
 
 @pytest.fixture(scope="module")

@@ -72,7 +72,7 @@ def check_both_commands(broker):
     (away,) = found["away"]
     assert (away["identity"], away["proof"], away["queued"]) == ("sleeper", "certificate", 1)
     times = [away["last_seen"], first["last_seen"], found["time"]]
-    assert 0 < (datetime.fromisoformat(times[2]) - datetime.fromisoformat(times[0])).total_seconds()
+    assert datetime.fromisoformat(times[2]) > datetime.fromisoformat(times[0])
     (refused,) = found["refused"]
     assert re.search("refused by TLS: .*CN=pump-7.*expired", refused["cause"])
 
@@ -109,9 +109,11 @@ def test_a_table_of_many_pages_and_its_filters(broker):
     table = ask(broker, "clients", "--identity", "shelly").stdout
     assert re.sub(r"\ds ago", "0s ago", table).splitlines() == [
         "3 connected",
-        "IDENTITY  PROOF  CLIENT ID  ADDRESS    MQTT   KEEP-ALIVE  SEEN    SUBS  QUEUED  UNACKED  BYTES",
+        "IDENTITY  PROOF  CLIENT ID  ADDRESS    "
+        "MQTT   KEEP-ALIVE  SEEN    SUBS  QUEUED  UNACKED  BYTES",
         *(
-            f"shelly    plain  {name:9}  192.0.2.1  3.1.1  60          0s ago  0     0       0        0"
+            f"shelly    plain  {name:9}  192.0.2.1  "
+            "3.1.1  60          0s ago  0     0       0        0"
             for name in ["a", "b\\x5c", "c"]
         ),
         *["", "0 away", "", "0 refused"],

@@ -134,6 +134,7 @@ TEST(any_ticket_opens_as_it_was_sealed_and_not_once_it_is_changed)
         struct chain_path *path = &ticket.admission.path;
         dice_fill(&dice, (struct buffer){(uint8_t *)&ticket, sizeof ticket});
         path->is_bootstrap = round % 2;
+        path->ca_count = dice_below(&dice, COUNT_OF(path->ca_keys) + 1);
         path->serials_size = dice_below(&dice, sizeof path->serials + 1);
         uint8_t rooms[3][TICKET_MAX_SIZE];
         struct writer sealed = writer_of(BUFFER_OF(rooms[0]));
