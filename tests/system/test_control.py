@@ -94,7 +94,9 @@ def test_revoking_cuts_resumed_and_old_tls_and_voids_tickets(broker):
 def test_a_handshake_that_waits_out_its_revocation_fails(broker, version):
     holder = broker.credential("lurker")
     incoming, outgoing = ssl.MemoryBIO(), ssl.MemoryBIO()
-    tls = context_of(holder, version).wrap_bio(incoming, outgoing)
+    context = context_of(holder, version)
+    context.set_ecdh_curve("prime256v1")  # so that no retry comes first
+    tls = context.wrap_bio(incoming, outgoing)
     stream, flight = broker.connect(broker.where), b""
     for is_hello in True, False:
         while outgoing.pending < 100:  # more than a ChangeCipherSpec
