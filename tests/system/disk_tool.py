@@ -45,10 +45,10 @@ class Disk:
             file.seek(offset)
             file.write(data)
 
-    def region_offsets(self):
+    def region_offsets(self, **options):
         """Of a disk that has not grown."""
         offsets, offset = {}, SUPERBLOCK_OFFSET + MIB
-        for name, size in self.info()["regions"].items():
+        for name, size in self.info(**options)["regions"].items():
             offsets[name] = offset
             offset += size
         return offsets

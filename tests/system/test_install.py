@@ -90,7 +90,7 @@ def test_the_bytes_are_as_documented(site, tmp_path):
     starts_mib = [start // MIB for _, start, _ in disk.partitions]
     assert starts_mib[2:] == [32, 64, 96, 100]
     for number, copy in itertools.product(range(4), range(2)):
-        assert disk.record(number, copy) == (1, b"record %d" % number)
+        assert disk.record(number, copy) == (1, b"\1\1\10record %d\0\0" % number)
     assert 'name = "live"' in output_of(CONFIG_TOOL, "show", path)
 
     with path.open("r+b") as file:
@@ -127,7 +127,7 @@ def test_an_update_asks_keeps_the_data_and_the_same_cd_then_hands_over(site, tmp
         guest.wait_until(guest.has_reset, "powered off")
         assert operations(guest, 0) == 0
     assert_holds(site, disks[1], site.installer)
-    assert Disk(disks[1]).record(0, 0) == (1, b"record 0")
+    assert Disk(disks[1]).record(0, 0) == (1, b"\1\1\10record 0\0\0")
     assert Disk(disks[1]).record(1, 0) == (2, b"")
     with machine(site.installer, disks) as guest:
         assert_serves(guest, site, site.installer)

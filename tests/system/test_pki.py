@@ -86,6 +86,7 @@ def test_init_makes_a_configuration_that_packs_and_a_pki_that_others_accept(benc
 def test_the_comments_in_the_first_configuration_are_valid_settings(bench):
     assert len(bench.json("init", "site")) == 5
     bench.run("pki", "crl", "--dir", "site/pki")
+    bench.run("keygen", "--out", "site/control.key")
     lines = (bench / "site/config.toml").read_text().splitlines(keepends=True)
     settings = [line.removeprefix("# ") if " = " in line else line for line in lines]
     assert settings != lines

@@ -23,6 +23,7 @@ SETTINGS = """
 acl.client_id = "any"
 trust.bootstrap = ["factory.pem"]
 plaintext.enabled = true
+plaintext.allow_from = ["0.0.0.0/0"]
 plaintext.allow_from_anywhere = true
 """
 QUIET = 'observability.log_level = "error"\n'
@@ -195,7 +196,7 @@ def test_a_cursor_outlasts_a_kill_and_the_output_is_that_of_urmqtt_disk(tmp_path
     assert len(list(csv.DictReader(io.StringIO(output)))) == 14
 
     with open(disk.path, "rb") as file:
-        start = file.seek(disk.region_offsets()["journal"])
+        start = file.seek(disk.region_offsets(status=1)["journal"])  # for it holds no image
         disk.put(start + file.read(8 * MIB).index(largest[1000:1032]), bytes(32))
     with broker.hosted(disk=disk.path):
         result = ask(broker, "telemetry", status=1)

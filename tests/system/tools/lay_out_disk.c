@@ -1,6 +1,7 @@
 /*
  * lay_out_disk DISK IMAGE [STEP]: installs or updates as the kernel does, and on a new volume gives
- * each record the content "record N". With STEP it ends with status 3 instead of that flush.
+ * each record a registry that allows "record N". With STEP it ends with status 3 instead of that
+ * flush.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,7 +32,8 @@ static bool fill_records(struct disk *disk, struct heap *heap, struct writer *wh
     struct volume *volume = volume_open(disk, heap, why);
     bool done = volume != NULL;
     for (enum record_number record = 0; done && record < RECORD_COUNT; record++) {
-        char text[] = {'r', 'e', 'c', 'o', 'r', 'd', ' ', (char)('0' + record)};
+        char text[13] = "\1\1\10record N"; /* to a boot, also a push over another image */
+        text[10] = (char)('0' + record);
         done = record_write(volume, heap, record, BYTES_OF(text), why);
     }
     volume_close(volume);
