@@ -109,7 +109,7 @@ static bool print_table(struct call *call, struct client_list part, enum clients
     for (size_t column = 0; fields[column].name != NULL; column++) {
         widths[column] = strlen(kinds[kind].headings[column]);
         for (size_t row = 0; row < part.count; row++) {
-            uint8_t room[4 * MAX_COLUMN_WIDTH];
+            uint8_t room[4 * MAX_COLUMN_WIDTH] = {0};
             struct writer cell = writer_of(BUFFER_OF(room));
             write_cell(&cell, &part.lines[row], &fields[column], part.now);
             size_t width = min_of(width_of(writer_bytes(&cell)), MAX_COLUMN_WIDTH);
