@@ -8,17 +8,13 @@ static size_t top_bit(size_t value)
     return (size_t)1 << (63 - __builtin_clzll(value));
 }
 
-static struct table_node ***segment_of(struct table *table, size_t index)
-{
-    return &table->segments[__builtin_ctzll(top_bit(index) / TABLE_FIRST_BUCKETS)];
-}
-
 static struct table_node **bucket_at(struct table *table, size_t index)
 {
     if (index < TABLE_FIRST_BUCKETS) {
         return &table->first_buckets[index];
     }
-    return &(*segment_of(table, index))[index - top_bit(index)];
+    size_t further = index - TABLE_FIRST_BUCKETS;
+    return &table->pages[further / TABLE_PAGE_BUCKETS][further % TABLE_PAGE_BUCKETS];
 }
 
 /* A bucket that does not exist yet is still part of the one that it will be split from. */
@@ -47,14 +43,49 @@ static void redistribute(struct table *table, struct table_node **bucket)
     }
 }
 
+/* The list of pages is short: for a million nodes it has 8 KiB. */
+static bool make_room_for_page(struct table *table, size_t number)
+{
+    if (number < table->page_capacity) {
+        return true;
+    }
+    size_t capacity = max_of(2 * number, 2);
+    struct table_node ***pages = heap_allocate(table->heap, capacity * sizeof *pages);
+    if (pages != NULL) {
+        bytes_copy(pages, bytes_at(table->pages, number * sizeof *pages));
+        heap_free(table->heap, table->pages);
+        table->pages = pages;
+        table->page_capacity = capacity;
+    }
+    return pages != NULL;
+}
+
+static bool add_page(struct table *table, size_t number)
+{
+    struct table_node **page = heap_allocate(table->heap, TABLE_PAGE_BUCKETS * sizeof *page);
+    if (page == NULL || !make_room_for_page(table, number)) {
+        heap_free(table->heap, page);
+        return false;
+    }
+    table->pages[number] = page;
+    return true;
+}
+
+static void drop_page(struct table *table, size_t number)
+{
+    heap_free(table->heap, table->pages[number]);
+    if (number == 0) {
+        heap_free(table->heap, table->pages);
+        table->pages = NULL;
+        table->page_capacity = 0;
+    }
+}
+
 static void add_bucket(struct table *table)
 {
     size_t index = table->bucket_count;
-    struct table_node ***segment = segment_of(table, index);
-    if (*segment == NULL) {
-        *segment = heap_allocate(table->heap, index * sizeof(struct table_node *));
-    }
-    if (*segment != NULL) {
+    size_t further = index - TABLE_FIRST_BUCKETS;
+    if (further % TABLE_PAGE_BUCKETS != 0 || add_page(table, further / TABLE_PAGE_BUCKETS)) {
         table->bucket_count++;
         redistribute(table, bucket_at(table, index - top_bit(index)));
     }
@@ -63,10 +94,10 @@ static void add_bucket(struct table *table)
 static void drop_bucket(struct table *table)
 {
     size_t index = --table->bucket_count;
+    size_t further = index - TABLE_FIRST_BUCKETS;
     redistribute(table, bucket_at(table, index));
-    if (index == top_bit(index)) {
-        heap_free(table->heap, *segment_of(table, index));
-        *segment_of(table, index) = NULL;
+    if (further % TABLE_PAGE_BUCKETS == 0) {
+        drop_page(table, further / TABLE_PAGE_BUCKETS);
     }
 }
 

@@ -1,19 +1,20 @@
 /*
  * A hash table whose nodes live inside their owners, at 8 bytes a node and two nodes a bucket.
  *
- * It grows and shrinks one bucket at a time (linear hashing), so no insertion pays for a rehash.
- * Inserting cannot fail: without memory to grow, the chains just get longer. The owner walks a
- * chain from table_chain() and compares keys itself.
+ * It grows and shrinks one bucket at a time (linear hashing), so no insertion pays for a rehash,
+ * and takes its memory a page at a time. Inserting cannot fail: without memory to grow, the chains
+ * just get longer. The owner walks a chain from table_chain() and compares keys itself.
  *
  * Keys come from the network, so hashes must be keyed: see siphash.h.
  */
 #pragma once
 
+#include "cfgformat/poison.h"
 #include "kernel/base/heap.h"
 
 enum {
     TABLE_FIRST_BUCKETS = 16,
-    TABLE_SEGMENTS = 32
+    TABLE_PAGE_BUCKETS = (HEAP_PAGE_SIZE - POISON_GAP) / sizeof(void *)
 };
 
 struct table_node {
@@ -29,7 +30,8 @@ struct table {
     size_t count;
     size_t bucket_count;
     struct table_node *first_buckets[TABLE_FIRST_BUCKETS];
-    struct table_node **segments[TABLE_SEGMENTS]; /* each doubles the number of buckets */
+    struct table_node ***pages; /* of the further buckets */
+    size_t page_capacity;
 };
 
 /* An empty table holds no memory, so there is nothing to destroy. */
