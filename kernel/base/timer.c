@@ -11,6 +11,7 @@ void timer_wheel_init(struct timer_wheel *wheel, uint64_t now_ms)
 {
     wheel->now_ms = now_ms;
     list_init(&wheel->expired);
+    list_init(&wheel->falling);
     for (unsigned level = 0; level < TIMER_LEVELS; level++) {
         wheel->occupied[level] = 0;
         for (unsigned slot = 0; slot < TIMER_SLOTS; slot++) {
@@ -53,19 +54,33 @@ static struct position first_occupied(const struct timer_wheel *wheel)
     return (struct position){.start_ms = CLOCK_NEVER};
 }
 
+/* False if the next slot with timers is still ahead. */
+static bool reach_next_slot(struct timer_wheel *wheel, uint64_t now_ms)
+{
+    struct position next = first_occupied(wheel);
+    if (next.start_ms > now_ms) {
+        wheel->now_ms = max_of(wheel->now_ms, now_ms);
+        return false;
+    }
+    wheel->now_ms = next.start_ms;
+    wheel->occupied[next.level] &= ~(UINT64_C(1) << next.slot);
+    list_move_all(&wheel->slots[next.level][next.slot], &wheel->falling);
+    return true;
+}
+
+/* One slot can hold every client's keep-alive, and moving a million takes a tenth of a second. */
 struct timer *timer_next_expired(struct timer_wheel *wheel, uint64_t now_ms)
 {
-    while (list_is_empty(&wheel->expired)) {
-        struct position next = first_occupied(wheel);
-        if (next.start_ms > now_ms) {
-            wheel->now_ms = max_of(wheel->now_ms, now_ms);
-            return NULL;
-        }
-        wheel->now_ms = next.start_ms;
-        wheel->occupied[next.level] &= ~(UINT64_C(1) << next.slot);
-        for (struct list *node; (node = list_pop(&wheel->slots[next.level][next.slot])) != NULL;) {
-            struct timer *timer = CONTAINER_OF(node, struct timer, node);
+    for (unsigned moves = 0; list_is_empty(&wheel->expired);) {
+        if (list_is_empty(&wheel->falling)) {
+            if (!reach_next_slot(wheel, now_ms)) {
+                return NULL;
+            }
+        } else if (moves++ < TIMER_MOVES_PER_CALL) {
+            struct timer *timer = CONTAINER_OF(wheel->falling.next, struct timer, node);
             timer_start(wheel, timer, timer->due_ms);
+        } else {
+            return NULL;
         }
     }
     return CONTAINER_OF(list_pop(&wheel->expired), struct timer, node);
@@ -73,5 +88,6 @@ struct timer *timer_next_expired(struct timer_wheel *wheel, uint64_t now_ms)
 
 uint64_t timer_wheel_deadline(const struct timer_wheel *wheel)
 {
-    return list_is_empty(&wheel->expired) ? first_occupied(wheel).start_ms : wheel->now_ms;
+    bool has_work = !list_is_empty(&wheel->expired) || !list_is_empty(&wheel->falling);
+    return has_work ? wheel->now_ms : first_occupied(wheel).start_ms;
 }

@@ -1,6 +1,8 @@
 /*
  * A hierarchical timer wheel. Starting and stopping a timer is O(1), and so is a tick on which
- * nothing is due, however many are running.
+ * nothing is due, however many are running. Distant timers are sorted as their time nears, at most
+ * TIMER_MOVES_PER_CALL in a call. While more wait for that, the deadline is now, and timers that
+ * fall due come once it is done.
  *
  * A timer has no callback. Its owner keeps a wheel for each kind of timer, drains it with
  * timer_next_expired(), and finds its own struct with CONTAINER_OF.
@@ -13,7 +15,8 @@
 enum {
     TIMER_LEVELS = 8,
     TIMER_SLOT_BITS = 6,
-    TIMER_SLOTS = 1 << TIMER_SLOT_BITS
+    TIMER_SLOTS = 1 << TIMER_SLOT_BITS,
+    TIMER_MOVES_PER_CALL = 1024
 };
 
 /* A zeroed timer is stopped. */
@@ -25,6 +28,7 @@ struct timer {
 struct timer_wheel {
     uint64_t now_ms;
     struct list expired;
+    struct list falling;             /* the rest of the slot that the wheel has reached */
     uint64_t occupied[TIMER_LEVELS]; /* a bit for each slot that may hold a timer */
     struct list slots[TIMER_LEVELS][TIMER_SLOTS];
 };
@@ -44,7 +48,7 @@ static inline bool timer_is_running(const struct timer *timer)
     return list_is_linked(&timer->node);
 }
 
-/* Stops and returns a timer that is due by `now_ms`; NULL if none is. */
+/* Stops and returns a timer that is due by `now_ms`; NULL if there is none for this turn. */
 struct timer *timer_next_expired(struct timer_wheel *wheel, uint64_t now_ms);
 
 /* When to drain the wheel next: no later than any timer is due, or CLOCK_NEVER. */

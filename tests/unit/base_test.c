@@ -30,6 +30,32 @@ TEST(timers_expire_neither_early_nor_late)
     }
 }
 
+TEST(a_crowded_slot_is_sorted_over_many_calls_and_in_order)
+{
+    static struct timer_wheel wheel;
+    static struct timer timers[10 * TIMER_MOVES_PER_CALL];
+    const uint64_t slot_ms = 1 << 3 * TIMER_SLOT_BITS;
+    timer_wheel_init(&wheel, 0);
+    for (size_t i = 0; i < COUNT_OF(timers); i++) {
+        timer_start(&wheel, &timers[i], slot_ms + COUNT_OF(timers) - i);
+    }
+    unsigned calls = 0;
+    for (; timer_wheel_deadline(&wheel) <= slot_ms; calls++) {
+        assert_null(timer_next_expired(&wheel, slot_ms));
+        timer_stop(&timers[COUNT_OF(timers) - 1]);
+    }
+    assert_int_equal(calls, 10);
+
+    for (size_t i = COUNT_OF(timers) - 1; i-- > 0;) {
+        struct timer *timer = NULL;
+        while (timer == NULL && timer_wheel_deadline(&wheel) <= 2 * slot_ms) {
+            timer = timer_next_expired(&wheel, 2 * slot_ms);
+        }
+        assert_ptr_equal(timer, &timers[i]);
+    }
+    assert_int_equal(timer_wheel_deadline(&wheel), CLOCK_NEVER);
+}
+
 static uint64_t hash_address(const struct table *table, const struct table_node *node)
 {
     (void)table;
