@@ -179,8 +179,9 @@ struct subscription *session_subscribe(struct broker *broker, struct session *se
                                        struct bytes filter, struct share *share)
 {
     struct subscription *added =
-        subscriptions_add(&broker->subscriptions, &session->subscriptions, filter,
-                          share != NULL ? sizeof(struct share_member) : sizeof *added);
+        share != NULL ? subscriptions_add(&broker->subscriptions, &session->subscriptions, filter,
+                                          sizeof(struct share_member))
+                      : subscriptions_add_for(&broker->subscriptions, session, filter);
     if (added == NULL) {
         return NULL;
     }
@@ -202,7 +203,8 @@ void session_unsubscribe(struct broker *broker, struct session *session, struct 
         share_remove_member(broker, *link);
         broker->traffic.shared_subscriptions--;
     } else {
-        interest_remove(broker, subscription_stem(*link));
+        struct stem_room room;
+        interest_remove(broker, subscription_stem(*link, &room));
         broker->traffic.subscriptions--;
     }
     subscriptions_remove(&broker->subscriptions, link);

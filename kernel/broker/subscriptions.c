@@ -2,11 +2,21 @@
 
 #include "cfgformat/topic.h"
 #include "kernel/access/filter.h"
+#include "kernel/broker/loners.h"
+#include "kernel/broker/session.h"
+
+/* A subscription that is on an edge. */
+struct listing {
+    struct listing *next;
+    struct listing **link; /* what points at this one */
+    struct edge *edge;
+    struct subscription subscription; /* last, for it may be the start of something larger */
+};
 
 struct edge {
     struct table_node node;
-    struct edge *parent; /* which ends in a +; NULL at the root */
-    struct subscription *subscriptions;
+    struct edge *parent;
+    struct listing *listings;
     uint32_t child_count;
     struct edge_hints hints;
     uint16_t literal_size;
@@ -15,12 +25,10 @@ struct edge {
     uint8_t literal[];
 };
 
-struct edge_key {
-    struct edge *parent;
-    struct bytes literal; /* the levels, with the slashes between them */
-    unsigned depth;       /* their number */
-    enum edge_ending ending;
-};
+static struct listing *listing_of(const struct subscription *subscription)
+{
+    return CONTAINER_OF(subscription, struct listing, subscription);
+}
 
 static uint64_t hash_key(const struct subscriptions *index, const struct edge_key *key)
 {
@@ -40,6 +48,7 @@ void subscriptions_init(struct subscriptions *index, struct heap *heap, struct s
 {
     *index = (struct subscriptions){.key = key};
     table_init(&index->edges, heap, hash_edge);
+    loners_init(index, heap);
 }
 
 static uint16_t *hints_for(struct subscriptions *index, const struct edge_key *key)
@@ -47,14 +56,9 @@ static uint16_t *hints_for(struct subscriptions *index, const struct edge_key *k
     return &(key->parent == NULL ? &index->from_root : &key->parent->hints)->depths[key->ending];
 }
 
-static uint16_t hint_bit(const struct edge_key *key)
-{
-    return 1 << min_of(key->depth, 15);
-}
-
 static struct edge *find_edge(struct subscriptions *index, const struct edge_key *key)
 {
-    if (!(*hints_for(index, key) & hint_bit(key))) {
+    if (!(*hints_for(index, key) & edge_hint_bit(key))) {
         return NULL;
     }
     struct table_node *node = table_chain(&index->edges, hash_key(index, key));
@@ -81,7 +85,7 @@ static struct edge *add_edge(struct subscriptions *index, const struct edge_key 
     edge->literal_size = key->literal.size;
     bytes_copy(edge->literal, key->literal);
     table_insert(&index->edges, &edge->node);
-    *hints_for(index, key) |= hint_bit(key);
+    *hints_for(index, key) |= edge_hint_bit(key);
     if (key->parent != NULL) {
         key->parent->child_count++;
     }
@@ -91,7 +95,7 @@ static struct edge *add_edge(struct subscriptions *index, const struct edge_key 
 /* Removes the edge if nothing needs it, and so on towards the root. */
 static void prune(struct subscriptions *index, struct edge *edge)
 {
-    while (edge != NULL && edge->subscriptions == NULL && edge->child_count == 0) {
+    while (edge != NULL && edge->listings == NULL && edge->child_count == 0) {
         struct edge *parent = edge->parent;
         table_remove(&index->edges, &edge->node);
         heap_free(index->edges.heap, edge);
@@ -142,42 +146,76 @@ static struct edge *follow(struct subscriptions *index, struct bytes filter, boo
     return edge;
 }
 
+/* Gives the key of the filter's first edge, which is the whole filter unless it has a +. */
+static bool lacks_plus(struct bytes filter, struct edge_key *key)
+{
+    struct topic_levels levels = topic_levels_of(filter);
+    *key = next_key(NULL, &levels);
+    return key->ending != EDGE_PLUS;
+}
+
 struct subscription **subscriptions_find(struct subscriptions *index, struct subscription **list,
                                          struct bytes filter)
 {
+    struct edge_key key;
+    const struct subscription *loner = lacks_plus(filter, &key) ? loners_find(index, &key) : NULL;
     const struct edge *edge = follow(index, filter, false);
-    for (; edge != NULL && *list != NULL; list = &(*list)->next_of_session) {
-        if ((*list)->edge == edge) {
+    for (; (loner != NULL || edge != NULL) && *list != NULL; list = &(*list)->next_of_session) {
+        if ((*list)->is_loner ? *list == loner : listing_of(*list)->edge == edge) {
             return list;
         }
     }
     return NULL;
 }
 
-struct subscription *subscriptions_add(struct subscriptions *index, struct subscription **list,
-                                       struct bytes filter, size_t size)
+static struct subscription *prepend(struct subscription **list, struct subscription *added)
 {
-    struct edge *edge = follow(index, filter, true);
-    struct subscription *added = edge == NULL ? NULL : heap_allocate(index->edges.heap, size);
-    if (added == NULL) {
-        prune(index, edge);
-        return NULL;
-    }
-    added->edge = edge;
-    added->next_on_edge = edge->subscriptions;
-    added->link_on_edge = &edge->subscriptions;
-    if (added->next_on_edge != NULL) {
-        added->next_on_edge->link_on_edge = &added->next_on_edge;
-    }
-    edge->subscriptions = added;
     added->next_of_session = *list;
     *list = added;
     return added;
 }
 
-struct bytes subscription_stem(const struct subscription *subscription)
+struct subscription *subscriptions_add(struct subscriptions *index, struct subscription **list,
+                                       struct bytes filter, size_t size)
 {
-    const struct edge *edge = subscription->edge;
+    struct edge *edge = follow(index, filter, true);
+    size += offsetof(struct listing, subscription);
+    struct listing *added = edge == NULL ? NULL : heap_allocate(index->edges.heap, size);
+    if (added == NULL) {
+        prune(index, edge);
+        return NULL;
+    }
+    added->edge = edge;
+    added->next = edge->listings;
+    added->link = &edge->listings;
+    if (added->next != NULL) {
+        added->next->link = &added->next;
+    }
+    edge->listings = added;
+    return prepend(list, &added->subscription);
+}
+
+struct subscription *subscriptions_add_for(struct subscriptions *index, struct session *session,
+                                           struct bytes filter)
+{
+    struct edge_key key;
+    struct subscription *added = lacks_plus(filter, &key) ? loners_add(index, &key, session) : NULL;
+    if (added != NULL) {
+        return prepend(&session->subscriptions, added);
+    }
+    added = subscriptions_add(index, &session->subscriptions, filter, sizeof *added);
+    if (added != NULL) {
+        added->session = session;
+    }
+    return added;
+}
+
+struct bytes subscription_stem(const struct subscription *subscription, struct stem_room *room)
+{
+    if (subscription->is_loner) {
+        return loner_literal(subscription, room);
+    }
+    const struct edge *edge = listing_of(subscription)->edge;
     while (edge->parent != NULL) {
         edge = edge->parent;
     }
@@ -186,11 +224,16 @@ struct bytes subscription_stem(const struct subscription *subscription)
 
 void subscriptions_remove(struct subscriptions *index, struct subscription **link)
 {
-    struct subscription *removed = *link;
-    *link = removed->next_of_session;
-    *removed->link_on_edge = removed->next_on_edge;
-    if (removed->next_on_edge != NULL) {
-        removed->next_on_edge->link_on_edge = removed->link_on_edge;
+    struct subscription *subscription = *link;
+    *link = subscription->next_of_session;
+    if (subscription->is_loner) {
+        loners_remove(index, subscription);
+        return;
+    }
+    struct listing *removed = listing_of(subscription);
+    *removed->link = removed->next;
+    if (removed->next != NULL) {
+        removed->next->link = removed->link;
     }
     prune(index, removed->edge);
     heap_free(index->edges.heap, removed);
@@ -203,30 +246,46 @@ struct match {
     bool hidden;
 };
 
-static struct edge *find_ending(const struct match *match, struct edge_key key,
-                                enum edge_ending ending)
+static bool is_hidden_from(const struct match *match, const struct edge_key *key)
 {
-    key.ending = ending;
-    bool first_level = key.parent == NULL && key.depth == 0;
-    return first_level && match->hidden ? NULL : find_edge(match->index, &key);
+    return match->hidden && key->parent == NULL && key->depth == 0;
+}
+
+static struct edge *find_plus(const struct match *match, struct edge_key key)
+{
+    key.ending = EDGE_PLUS;
+    return is_hidden_from(match, &key) ? NULL : find_edge(match->index, &key);
 }
 
 static void visit_edge(const struct match *match, const struct edge *edge)
 {
-    const struct subscription *each = edge == NULL ? NULL : edge->subscriptions;
-    for (; each != NULL; each = each->next_on_edge) {
-        match->visit(match->context, each);
+    const struct listing *each = edge == NULL ? NULL : edge->listings;
+    for (; each != NULL; each = each->next) {
+        match->visit(match->context, &each->subscription);
     }
+}
+
+static void visit_ending(const struct match *match, struct edge_key key, enum edge_ending ending)
+{
+    key.ending = ending;
+    if (is_hidden_from(match, &key)) {
+        return;
+    }
+    const struct subscription *loner = key.parent == NULL ? loners_find(match->index, &key) : NULL;
+    if (loner != NULL) {
+        match->visit(match->context, loner);
+    }
+    visit_edge(match, find_edge(match->index, &key));
 }
 
 /* It recurses once for each +, so no deeper than limits.max_topic_levels. */
 static void match_from(const struct match *match, struct edge *parent, struct topic_levels levels)
 {
     struct edge_key key = {.parent = parent};
-    visit_edge(match, find_ending(match, key, EDGE_HASH));
+    visit_ending(match, key, EDGE_HASH);
     while (levels.more) {
         struct bytes level = topic_next_level(&levels);
-        struct edge *plus = find_ending(match, key, EDGE_PLUS);
+        struct edge *plus = find_plus(match, key);
         if (plus != NULL && !levels.more) {
             visit_edge(match, plus);
         }
@@ -234,9 +293,9 @@ static void match_from(const struct match *match, struct edge *parent, struct to
             match_from(match, plus, levels);
         }
         extend_literal(&key, level);
-        visit_edge(match, find_ending(match, key, EDGE_HASH));
+        visit_ending(match, key, EDGE_HASH);
     }
-    visit_edge(match, find_ending(match, key, EDGE_END));
+    visit_ending(match, key, EDGE_END);
 }
 
 void subscriptions_match(struct subscriptions *index, struct bytes topic, subscription_fn *visit,

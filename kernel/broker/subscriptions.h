@@ -1,9 +1,9 @@
 /*
  * Finds the subscriptions that match a topic.
  *
- * It is a trie that branches only at wildcards, and whose edges all live in one hash table. So
- * devices/sensor-7/cmd/# is a single entry with no node for any of its levels, and a topic is
- * matched in a few look-ups, however many devices there are.
+ * It is a trie that branches only at wildcards, and whose edges all live in one hash table. So no
+ * level has a node of its own, and a topic is matched in a few look-ups, however many devices there
+ * are. The first subscriber to a filter like devices/sensor-7/cmd/# needs no edge: see loners.h.
  */
 #pragma once
 
@@ -11,10 +11,7 @@
 #include "kernel/base/table.h"
 
 struct subscription {
-    struct subscription *next_on_edge;
-    struct subscription **link_on_edge; /* what points at this one */
     struct subscription *next_of_session;
-    struct edge *edge;
     union {
         struct session *session;
         struct share *share; /* in the index of shares */
@@ -25,6 +22,7 @@ struct subscription {
     bool no_local : 1;
     bool retain_as_published : 1;
     bool is_shared : 1;
+    bool is_loner : 1; /* the index's own */
 };
 
 /* An edge is some literal levels, and then one of these. */
@@ -40,10 +38,24 @@ struct edge_hints {
     uint16_t depths[EDGE_ENDINGS];
 };
 
+struct edge_key {
+    struct edge *parent;  /* which ends in a +; NULL at the root */
+    struct bytes literal; /* the levels, with the slashes between them */
+    unsigned depth;       /* their number */
+    enum edge_ending ending;
+};
+
+static inline uint16_t edge_hint_bit(const struct edge_key *key)
+{
+    return 1 << min_of(key->depth, 15);
+}
+
 struct subscriptions {
     struct table edges;
+    struct table loners;
     struct siphash_key key;
     struct edge_hints from_root;
+    struct edge_hints of_loners;
 };
 
 void subscriptions_init(struct subscriptions *index, struct heap *heap, struct siphash_key key);
@@ -57,8 +69,16 @@ struct subscription **subscriptions_find(struct subscriptions *index, struct sub
 struct subscription *subscriptions_add(struct subscriptions *index, struct subscription **list,
                                        struct bytes filter, size_t size);
 
-/* As topic_filter_stem() of its filter. */
-struct bytes subscription_stem(const struct subscription *subscription);
+/* Adds a plain subscription to the session's own list, in less memory if it can. */
+struct subscription *subscriptions_add_for(struct subscriptions *index, struct session *session,
+                                           struct bytes filter);
+
+struct stem_room {
+    uint8_t bytes[UINT8_MAX];
+};
+
+/* As topic_filter_stem() of its filter. It may be put together in `room`. */
+struct bytes subscription_stem(const struct subscription *subscription, struct stem_room *room);
 
 /* Removes the subscription that `link` points at. */
 void subscriptions_remove(struct subscriptions *index, struct subscription **link);

@@ -305,7 +305,7 @@ ONE_CORE_TEST(an_idle_client_holds_only_its_session_and_subscription)
     assert_hears(device, "40020001, devices/d/cmd=x #1");
     send_puback(device, 1);
     assert_hears(device, "");
-    assert_int_equal(talk.rig.heap.blocks - before, 3); /* session, subscription, edge */
+    assert_int_equal(talk.rig.heap.blocks - before, 2);
 }
 
 /* Whichever allocation fails, nothing leaks, and an acknowledged message is not lost. */

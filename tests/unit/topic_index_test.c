@@ -2,7 +2,7 @@
 #include "cfgformat/topic.h"
 #include "kernel/access/filter.h"
 #include "kernel/broker/retained.h"
-#include "kernel/broker/subscriptions.h"
+#include "kernel/broker/session.h"
 #include "tests/unit/dice.h"
 #include "tests/unit/rig.h"
 #include "tests/unit/test.h"
@@ -52,6 +52,29 @@ static void count_visit(void *context, const struct subscription *subscription)
     ((unsigned *)context)[subscription->qos]++;
 }
 
+/* Its identity is part of many filters: as a level, within one, or across two. */
+static struct session *random_session(struct dice *dice)
+{
+    static const char *const identities[] = {"a", "ab", "b", "a/a", "/", "nowhere", ""};
+    struct bytes identity = bytes_of_string(identities[dice_below(dice, COUNT_OF(identities))]);
+    struct session *session = heap_allocate(&rig.heap, sizeof *session + identity.size);
+    session->identity_size = identity.size;
+    bytes_copy(session->names, identity);
+    return session;
+}
+
+static void subscribe(struct subscriptions *index, struct session *session, const char *text,
+                      uint8_t number)
+{
+    struct bytes filter = bytes_of_string(text);
+    assert_null(subscriptions_find(index, &session->subscriptions, filter));
+    struct subscription *added = subscriptions_add_for(index, session, filter);
+    added->qos = number;
+    assert_ptr_equal(added->session, session);
+    struct stem_room room;
+    assert_bytes_equal(subscription_stem(added, &room), topic_filter_stem(filter));
+}
+
 TEST(the_index_visits_each_matching_subscription_once)
 {
     rig_init(&rig, 8 << 20);
@@ -59,30 +82,59 @@ TEST(the_index_visits_each_matching_subscription_once)
     struct subscriptions index;
     subscriptions_init(&index, &rig.heap, (struct siphash_key){{1}});
     struct name filters[POPULATION];
-    struct subscription *lists[POPULATION] = {0};
+    struct session *sessions[POPULATION] = {0};
     for (unsigned round = 0; round < 10000; round++) {
         size_t chosen = dice_below(&dice, POPULATION);
-        if (lists[chosen] != NULL) {
+        if (sessions[chosen] != NULL) {
+            struct subscription **list = &sessions[chosen]->subscriptions;
+            struct name other = random_name(&dice, true);
+            assert_ptr_equal(subscriptions_find(&index, list, bytes_of_string(other.text)),
+                             strcmp(other.text, filters[chosen].text) == 0 ? list : NULL);
             struct bytes filter = bytes_of_string(filters[chosen].text);
-            subscriptions_remove(&index, subscriptions_find(&index, &lists[chosen], filter));
+            subscriptions_remove(&index, subscriptions_find(&index, list, filter));
+            heap_free(&rig.heap, sessions[chosen]);
+            sessions[chosen] = NULL;
         } else {
             filters[chosen] = random_name(&dice, true);
-            subscriptions_add(&index, &lists[chosen], bytes_of_string(filters[chosen].text),
-                              sizeof(struct subscription))
-                ->qos = chosen;
+            sessions[chosen] = random_session(&dice);
+            subscribe(&index, sessions[chosen], filters[chosen].text, chosen);
         }
         struct name topic = random_name(&dice, false);
         unsigned visits[POPULATION] = {0};
         subscriptions_match(&index, bytes_of_string(topic.text), count_visit, visits);
         for (size_t i = 0; i < POPULATION; i++) {
             assert_int_equal(visits[i],
-                             lists[i] != NULL && matches_plainly(filters[i].text, topic.text));
+                             sessions[i] != NULL && matches_plainly(filters[i].text, topic.text));
         }
     }
     for (size_t i = 0; i < POPULATION; i++) {
-        if (lists[i] != NULL) {
-            subscriptions_remove(&index, &lists[i]);
+        if (sessions[i] != NULL) {
+            subscriptions_remove(&index, &sessions[i]->subscriptions);
+            heap_free(&rig.heap, sessions[i]);
         }
+    }
+    rig_destroy(&rig);
+}
+
+TEST(a_filter_matches_on_either_side_of_a_loners_longest)
+{
+    rig_init(&rig, 8 << 20);
+    struct dice dice = {4};
+    struct subscriptions index;
+    subscriptions_init(&index, &rig.heap, (struct siphash_key){{1}});
+    char text[300] = {0};
+    for (size_t size = 3; size < sizeof text; size++) {
+        memset(text, 'x', size - 2);
+        bytes_copy(text + size - 2, BYTES("ab"));
+        struct session *session = random_session(&dice);
+        subscribe(&index, session, text, 0);
+        assert_int_equal(session->subscriptions->is_loner, size <= sizeof(struct stem_room));
+        unsigned visits = 0;
+        subscriptions_match(&index, bytes_at(text, size), count_visit, &visits);
+        subscriptions_match(&index, bytes_at(text, size - 1), count_visit, &visits);
+        assert_int_equal(visits, 1);
+        subscriptions_remove(&index, &session->subscriptions);
+        heap_free(&rig.heap, session);
     }
     rig_destroy(&rig);
 }
