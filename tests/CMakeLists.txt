@@ -95,6 +95,14 @@ target_link_libraries(overload_test PRIVATE -lssl -lcrypto -lm)
 target_link_options(overload_test PRIVATE
     LINKER:--wrap=tls_receive,--wrap=tls_seal,--wrap=tls_close,--wrap=password_check_step)
 
+# The simulator of large fleets. Not under the sanitizers, whose gaps would count as memory.
+file(GLOB scale CONFIGURE_DEPENDS bench/simulator/*.c)
+add_executable(scale_bench EXCLUDE_FROM_ALL ${scale} sim/frames.c)
+urmqtt_own_source(scale_bench host)
+target_link_libraries(scale_bench PRIVATE core.host -lcrypto)
+target_link_options(scale_bench PRIVATE LINKER:--wrap=tls_receive)
+add_dependencies(test-programs scale_bench)
+
 # The benchmarks' load generator: optimised, and with nothing of the broker in it.
 file(GLOB load CONFIGURE_DEPENDS bench/load/*.c)
 add_executable(mqtt-load EXCLUDE_FROM_ALL ${load})
