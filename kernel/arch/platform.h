@@ -169,6 +169,9 @@ bool platform_start_time(struct writer *why);
 /* Since platform_start_time(). On any one core it never steps back. */
 uint64_t platform_now_ms(void);
 
+/* Since the kernel's first instructions, for a report. It needs platform_start_time(). */
+uint64_t platform_us_since_entry(void);
+
 /* The finest counter that the processor has, in any unit. */
 uint64_t platform_ticks(void);
 

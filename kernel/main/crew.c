@@ -244,6 +244,9 @@ uint64_t crew_poll(struct crew *crew, unsigned index)
     uint64_t deadline = crew->machine.count == 1 ? core_poll(core) : hub_poll(crew);
     if (!crew->was_ready && net_is_ready(core_net(core)) && hub_has_everyone(crew)) {
         crew->was_ready = true;
+        if (crew->machine.before_ready != NULL) {
+            crew->machine.before_ready();
+        }
         log_announce(crew->machine.log, "URMQTT READY");
     }
     return deadline;

@@ -45,6 +45,8 @@ struct crew_machine {
     struct watch *watches;    /* one for each core, or NULL */
     struct heritage heritage; /* with the configuration; its memory becomes the crew's */
     struct bytes diagnosis;   /* the JSON of diag-serve, or empty */
+
+    void (*before_ready)(void); /* or NULL */
 };
 
 /* The least memory that so many cores take beyond what one takes. */

@@ -60,6 +60,13 @@ static void log_board(void)
     log_info(&log, "board: %.*s", BYTES_ARG(writer_bytes(&line)));
 }
 
+static void log_boot_time(void)
+{
+    uint64_t us = platform_us_since_entry();
+    log_info(&log, "boot: %u.%u ms since the kernel's entry", (unsigned)(us / 1000),
+             (unsigned)(us / 100 % 10));
+}
+
 static bool start_platform(struct writer *why)
 {
     console_start_serial();
@@ -236,6 +243,7 @@ static _Noreturn void run_broker(size_t index __attribute__((unused)))
         .count = cores_count(),
         .wake = cores_wake,
         .watches = watches,
+        .before_ready = log_boot_time,
         .heritage = {.packed = &configuration.blob, .policy = edition.policy},
         .diagnosis = diagnostic_run(&devices, &heap, &clock, read_clock),
     };

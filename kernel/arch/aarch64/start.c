@@ -6,6 +6,7 @@
 #include "kernel/arch/aarch64/firmware.h"
 #include "kernel/arch/aarch64/launch.h"
 #include "kernel/arch/aarch64/registers.h"
+#include "kernel/arch/aarch64/time.h"
 #include "kernel/arch/bare/space.h"
 
 /* For addresses and the key of PAC, which are needed before any driver runs. */
@@ -29,6 +30,7 @@ static uint64_t random_at_boot(void)
 
 void start_from_firmware(void *image, const struct efi_system *system)
 {
+    time_note_entry();
     SYSTEM_WRITE(tpidr_el1, 0);
     firmware_take_over(image, system);
 

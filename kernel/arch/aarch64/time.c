@@ -1,4 +1,6 @@
 /* The generic timer's virtual count tells the time, the same on all cores, and is the alarm. */
+#include "kernel/arch/aarch64/time.h"
+
 #include "cfgformat/text.h"
 #include "kernel/arch/aarch64/clock.h"
 #include "kernel/arch/aarch64/cores.h"
@@ -17,6 +19,14 @@ enum {
 
 static uint64_t ticks_per_second; /* 0 before the start */
 static uint64_t first_ticks;
+static uint64_t entry_ticks;
+
+/* From EL2, launch.S will make the virtual count equal the physical one. */
+void time_note_entry(void)
+{
+    bool is_at_el2 = SYSTEM_READ(CurrentEL) >> 2 == 2;
+    entry_ticks = is_at_el2 ? SYSTEM_READ(cntpct_el0) : SYSTEM_READ(cntvct_el0);
+}
 
 static uint64_t elapsed_ticks(void)
 {
@@ -44,6 +54,11 @@ uint64_t platform_now_ms(void)
     uint64_t ticks = elapsed_ticks();
     return ticks / ticks_per_second * MS_PER_SECOND +
            ticks % ticks_per_second * MS_PER_SECOND / ticks_per_second;
+}
+
+uint64_t platform_us_since_entry(void)
+{
+    return (SYSTEM_READ(cntvct_el0) - entry_ticks) * 1000 * MS_PER_SECOND / ticks_per_second;
 }
 
 uint64_t platform_ticks(void)

@@ -83,6 +83,9 @@ multiboot_entry:
     cld
     mov %eax, LOADED(multiboot_magic)
     mov %ebx, LOADED(multiboot_address)
+    rdtsc
+    mov %eax, LOADED(time_entry_ticks)
+    mov %edx, LOADED(time_entry_ticks) + 4
 
     mov $0x80000001, %eax
     cpuid

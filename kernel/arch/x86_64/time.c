@@ -18,6 +18,8 @@ enum {
     RESET_WHOLE_MACHINE = 0x06
 };
 
+uint64_t time_entry_ticks;
+
 static struct calibration rates;
 static bool started;
 
@@ -51,6 +53,11 @@ uint64_t platform_now_ms(void)
     count->elapsed_ticks += ticks - min_of(ticks, count->last_ticks);
     count->last_ticks = ticks;
     return count->elapsed_ticks / rates.cpu_ticks_per_ms;
+}
+
+uint64_t platform_us_since_entry(void)
+{
+    return (cpu_ticks() - time_entry_ticks) * 1000 / rates.cpu_ticks_per_ms;
 }
 
 uint64_t platform_ticks(void)

@@ -3,6 +3,9 @@
 
 #include <stdint.h>
 
+/* entry.S sets it. */
+extern uint64_t time_entry_ticks;
+
 uint32_t time_apic_ticks_per_ms(void);
 
 /* For vectors.S: the APIC's timer has interrupted the kernel's work. */
