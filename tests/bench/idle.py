@@ -61,7 +61,7 @@ class Fleet:
     def figures(self) -> dict[str, int]:
         self.operator.send(mqtt.publish("$SYS/ask/status", b""))
         answer = self.operator.next_packet()
-        return json.loads(answer[answer.index(b'{"') :])
+        return json.loads(mqtt.parse_publish(answer, mqtt.V3_1_1).payload)
 
     def cost_of_more(self, count: int) -> dict[str, float]:
         """Bytes for each of so many further devices, in "blocks" and in "pages"."""

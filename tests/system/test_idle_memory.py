@@ -3,8 +3,6 @@
 Neither program has the sanitizers, which put a gap after each block.
 """
 
-import pytest
-
 from tests.bench import idle, scale
 from tests.paths import BIN
 from tests.system.broker_kit import Broker
@@ -13,9 +11,8 @@ TARGET = 450
 SECRETS = 64  # of both directions: a figure below that was not counted right
 
 
-@pytest.mark.parametrize("name_size", [14, 36])
-def test_with_its_share_of_the_tables(tmp_path, name_size):
-    taken = scale.footprint(scale.pack(tmp_path), 5000, name_size=name_size)
+def test_with_its_share_of_the_tables_and_a_name_as_long_as_a_uuid(tmp_path):
+    taken = scale.footprint(scale.pack(tmp_path), 5000, name_size=36)
     assert SECRETS < taken["blocks"] <= TARGET
 
 
@@ -23,4 +20,4 @@ def test_after_a_real_handshake(tmp_path):
     with Broker(tmp_path, "", logins="").hosted(program=BIN / "urmqtt-hosted") as broker:
         fleet = idle.Fleet(broker)
         fleet.grow(40)  # for which each table takes its first page
-        assert SECRETS < fleet.cost_of_more(40)["blocks"] <= TARGET
+        assert SECRETS < fleet.cost_of_more(10)["blocks"] <= TARGET

@@ -10,7 +10,7 @@ enum {
     DEVICE_PORT = 40000,
     PAYLOAD_SIZE = 64,
     PACKET_ROOM = 256,
-    BASE_MEMORY = 64 << 20,
+    BASE_MEMORY = 32 << 20,
     MEMORY_PER_DEVICE = 1024,
 
     CONNECT = 0x10,
@@ -41,13 +41,16 @@ struct fleet *fleet_create(struct bytes blob, unsigned core_count, size_t capaci
     fleet->devices = devices;
     fleet->stand.now = (struct clock){.now_ms = 1000, .unix_s = 1800000000};
     stand_start(&fleet->stand, blob, core_count, BASE_MEMORY + capacity * MEMORY_PER_DEVICE);
+    fleet_idle(fleet, 1);
+    return fleet;
+}
 
-    /* It announces its address, and fills $SYS for the first time. */
-    for (int second = 0; second < 20; second++) {
+void fleet_idle(struct fleet *fleet, unsigned seconds)
+{
+    for (; seconds > 0; seconds--) {
         fleet->stand.now.now_ms += 1000;
         fleet_settle(fleet, &(struct stopwatch){0});
     }
-    return fleet;
 }
 
 static void transmit(struct fleet *fleet, size_t index, uint8_t flags, struct bytes payload)

@@ -2,7 +2,7 @@
  * Any number of MQTT 3.1.1 devices before a stand, each at its own address and subscribed to
  * devices/NAME/cmd/#. Each packet is a record and a segment of its own.
  *
- * The first three calls only queue frames, of which there may be a few dozen before fleet_settle().
+ * Joining, pinging and commanding only queue frames. After a few dozen, call fleet_settle().
  */
 #pragma once
 
@@ -25,6 +25,9 @@ struct fleet {
 };
 
 struct fleet *fleet_create(struct bytes blob, unsigned core_count, size_t capacity);
+
+/* Time passes, and no device sends anything. */
+void fleet_idle(struct fleet *fleet, unsigned seconds);
 
 /* The next device connects and subscribes. */
 void fleet_join(struct fleet *fleet);

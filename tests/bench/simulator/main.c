@@ -12,11 +12,13 @@ static const char usage[] = "usage: scale_bench memory COUNT CORES NAME_SIZE WIL
                             "       scale_bench crossing COUNT < BLOB\n";
 
 enum {
-    MAX_DEVICES = 10000000,
+    MAX_DEVICES = 1500000, /* the first must not outstay its keep-alive before the last is in */
     MAX_FLEETS = 8,
     BATCH = 16, /* of devices that act at once */
     JOINS_PER_MS = 4 * BATCH,
     KEEP_ALIVE_MS = FLEET_KEEP_ALIVE_S * 1000,
+
+    IDLE_S = 20, /* long enough for a refresh of $SYS */
 
     ROUNDS = 21,
     MESSAGES_PER_ROUND = 10000,
@@ -53,11 +55,17 @@ static void populate(struct fleet *fleet, size_t count, struct stopwatch *stopwa
     }
 }
 
+static struct footprint footprint_when_idle(struct fleet *fleet)
+{
+    fleet_idle(fleet, IDLE_S);
+    return stand_footprint(&fleet->stand);
+}
+
 /* Each device has also sent a message, taken one and pinged, in case that leaves something. */
 static void measure_memory(struct fleet *fleet, size_t count)
 {
     struct stopwatch unused = {0};
-    struct footprint before = stand_footprint(&fleet->stand);
+    struct footprint before = footprint_when_idle(fleet);
     populate(fleet, count, &unused);
     for (size_t index = 0; index < count; index++) {
         fleet_command(fleet, index, count - 1 - index);
@@ -66,7 +74,7 @@ static void measure_memory(struct fleet *fleet, size_t count)
             fleet_settle(fleet, &unused);
         }
     }
-    struct footprint after = stand_footprint(&fleet->stand);
+    struct footprint after = footprint_when_idle(fleet);
     printf("{\"blocks\": %.1f, \"pages\": %.1f}\n",
            (double)(after.blocks - before.blocks) / (double)count,
            (double)(after.pages - before.pages) / (double)count);
@@ -125,7 +133,7 @@ static void measure_costs(char **counts, size_t fleet_count)
 {
     struct fleet *fleets[MAX_FLEETS];
     for (size_t i = 0; i < fleet_count; i++) {
-        size_t count = number_in(counts[i], ACTIVE_DEVICES, KEEP_ALIVE_MS / 2 * JOINS_PER_MS);
+        size_t count = number_in(counts[i], ACTIVE_DEVICES, MAX_DEVICES);
         struct stopwatch joins = {0};
         fleets[i] = fleet_create(blob, 1, count);
         fleets[i]->stand.now.now_ms = GREAT_TURN_MS - BEFORE_THE_TURN_MS;
@@ -145,8 +153,7 @@ static void measure_costs(char **counts, size_t fleet_count)
     }
 }
 
-/* Where the devices of a fleet on two cores land: by their connection's core, then their session's.
- */
+/* On two cores. The groups go by the connection's core, and then by the session's. */
 static void populate_and_sort(struct fleet *fleet, size_t count, struct group groups[2][2])
 {
     const struct broker *second = stand_broker(&fleet->stand, 1);

@@ -1,5 +1,5 @@
 /*
- * TLS 1.3 without its handshake, which would take most of an hour for a million devices.
+ * TLS 1.3 without its handshake, which would be nearly all the work for a million devices.
  *
  * The program is linked with --wrap=tls_receive. A device's greeting then opens its connection with
  * a known traffic secret, and from there on the broker's real record layer runs: it cannot tell

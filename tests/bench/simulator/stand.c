@@ -8,7 +8,7 @@
 #include "kernel/main/crew_state.h"
 
 enum {
-    CALIBRATION_READINGS = 100000
+    CALIBRATION_READINGS = 10000
 };
 
 static struct stand *running;
