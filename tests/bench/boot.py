@@ -13,10 +13,11 @@ import time
 from pathlib import Path
 
 from tests import mqtt
-from tests.paths import BUILD, TEMPLATE
+from tests.paths import BUILD
 from tests.system.broker_kit import Broker
 from tests.system.guest import DEADLINE_S, REFUSAL, Guest
 from tests.system.hosted import ADDRESS
+from tests.system.workbench import TEMPLATE
 
 AMPLE_MB = {"bios": 64, "uefi": 128, "aarch64": 128}
 ROUNDS = 3

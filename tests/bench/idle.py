@@ -15,12 +15,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tests import mqtt
-from tests.paths import BUILD, TEMPLATE
+from tests.paths import BUILD
 from tests.system.broker_kit import Broker
 from tests.system.guest import Guest
 from tests.system.hosted import ADDRESS
 from tests.system.mqtt_client import Client
 from tests.system.namespace import Namespace
+from tests.system.workbench import TEMPLATE
 
 KEEP_ALIVE_S = 7200  # beyond the run, so that nobody has to ping
 POOL_OVERHEAD = 32 / 4096  # what describes a page, which memory/total leaves out
