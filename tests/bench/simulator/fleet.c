@@ -161,7 +161,7 @@ void fleet_command(struct fleet *fleet, size_t sender, size_t receiver)
     write_be16(&out, 1 + fleet->devices[sender].records_sent % UINT16_MAX);
     write_repeated(&out, 0, PAYLOAD_SIZE - 8);
     write_be64(&out, receiver);
-    send_packet(fleet, sender, PUBLISH_AT_QOS_1, writer_bytes(&out));
+    send_packet(fleet, sender, PUBLISH_AT_QOS_1, bytes_at(room, out.size));
     fleet->awaited += 2;
 }
 

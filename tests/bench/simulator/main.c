@@ -163,7 +163,8 @@ static void populate_and_sort(struct fleet *fleet, size_t count, struct group gr
         populate(fleet, index + 1, &(struct stopwatch){0});
         struct group *group = &groups[second->gates[false].connections - connections]
                                      [second->sessions.count - sessions];
-        if (group->listed == NULL && (group->listed = calloc(count, sizeof(size_t))) == NULL) {
+        group->listed = group->listed != NULL ? group->listed : calloc(count, sizeof(size_t));
+        if (group->listed == NULL) {
             give_up("there is too little memory for so many devices");
         }
         group->listed[group->count++] = index;

@@ -100,9 +100,10 @@ void stand_start(struct stand *stand, struct bytes blob, unsigned core_count, si
     };
     char reason[LOG_MAX_LINE_SIZE] = {0};
     struct writer why = writer_of((struct buffer){(uint8_t *)reason, sizeof reason - 1});
-    if (configuration_load(&stand->configuration, blob, machine.heritage.policy, false, &stand->log,
-                           &why) == NULL ||
-        (stand->crew = crew_start(&machine, &why)) == NULL) {
+    const struct config *config = configuration_load(
+        &stand->configuration, blob, machine.heritage.policy, false, &stand->log, &why);
+    stand->crew = config != NULL ? crew_start(&machine, &why) : NULL;
+    if (stand->crew == NULL) {
         give_up(reason);
     }
 }
