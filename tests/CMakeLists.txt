@@ -107,7 +107,7 @@ add_dependencies(test-programs scale_bench)
 file(GLOB load CONFIGURE_DEPENDS bench/load/*.c)
 add_executable(mqtt-load EXCLUDE_FROM_ALL ${load})
 urmqtt_own_source(mqtt-load host)
-target_link_libraries(mqtt-load PRIVATE -lssl -lcrypto -lm)
+target_link_libraries(mqtt-load PRIVATE flavour.host -lssl -lcrypto -lm)
 add_dependencies(test-programs mqtt-load)
 
 # ThreadSanitizer cannot share a program with AddressSanitizer.

@@ -75,10 +75,7 @@ void run_arrivals(struct swarm *swarm, struct plan plan)
 {
     static const struct peer_calls visitor = {on_visitors_packet, on_visitors_failure};
     static const struct peer_calls resident = {on_residents_packet, on_residents_failure};
-    struct peer *peers = calloc(plan.count, sizeof *peers);
-    if (peers == NULL) {
-        die("cannot make that many clients");
-    }
+    struct peer *peers = allocate(plan.count, sizeof *peers);
     peer_open(&run.resident, swarm, &resident);
     while (!run.resident_is_in) {
         swarm_poll(swarm, seconds_now() + 1);

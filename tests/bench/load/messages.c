@@ -59,20 +59,11 @@ static void on_publishers_packet(struct peer *peer, uint8_t first_byte, const ui
     }
 }
 
-static void subscribe(struct peer *peer)
-{
-    static const char filter[] = PREFIX "#";
-    uint8_t packet[6 + sizeof filter] = {SUBSCRIBE, sizeof packet - 2, 0, 1, 0, sizeof filter - 1};
-    memcpy(packet + 6, filter, sizeof filter);
-    packet[sizeof packet - 1] = 1;
-    peer_send(peer, packet, sizeof packet);
-}
-
 static void on_subscribers_packet(struct peer *peer, uint8_t first_byte, const uint8_t *body,
                                   size_t size)
 {
     if (first_byte == CONNACK) {
-        subscribe(peer);
+        peer_subscribe(peer, PREFIX "#", 1);
     } else if (first_byte == SUBACK && size == 3 && body[2] == 1) {
         run.ready_count++;
     } else if (first_byte == (PUBLISH | QOS_1) && size == BODY_SIZE) {
@@ -96,17 +87,10 @@ static size_t through_count(void)
     return lags ? run.received_count : run.acknowledged_count;
 }
 
-static int compare_waits(const void *left, const void *right)
-{
-    double difference = *(const double *)left - *(const double *)right;
-    return (difference > 0) - (difference < 0);
-}
-
 static double median_wait(void)
 {
     size_t count = run.acknowledged_count < WAIT_COUNT ? run.acknowledged_count : WAIT_COUNT;
-    qsort(run.waits, count, sizeof run.waits[0], compare_waits);
-    return run.waits[count / 2];
+    return median_of(run.waits, count);
 }
 
 void run_messages(struct swarm *swarm, struct flow flow)
@@ -114,10 +98,7 @@ void run_messages(struct swarm *swarm, struct flow flow)
     static const struct peer_calls publishing = {on_publishers_packet, on_failure};
     static const struct peer_calls subscribing = {on_subscribers_packet, on_failure};
     static struct peer subscriber;
-    struct publisher *publishers = calloc(flow.publisher_count, sizeof *publishers);
-    if (publishers == NULL) {
-        die("cannot make that many clients");
-    }
+    struct publisher *publishers = allocate(flow.publisher_count, sizeof *publishers);
     run.flow = flow;
     if (!flow.is_retained) {
         peer_open_persistent(&subscriber, swarm, &subscribing);

@@ -8,29 +8,16 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
-#include <time.h>
 #include <unistd.h>
 
+#define SILENCE_SECONDS 60
+
 enum {
-    EVENTS_PER_POLL = 16 /* few, so that the workload's schedule is kept */
+    EVENTS_PER_POLL = 16, /* few, so that the workload's schedule is kept */
+    CLEAN_SESSION = 2,
 };
 
-void die(const char *what)
-{
-    fprintf(stderr, "mqtt-load: %s: %s\n", what, strerror(errno));
-    ERR_print_errors_fp(stderr);
-    exit(1);
-}
-
-double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
-void swarm_init(struct swarm *swarm, struct sockaddr_in broker, const char *certificate_path,
-                const char *key_path)
+void swarm_init(struct swarm *swarm, struct sockaddr_in broker)
 {
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
@@ -45,6 +32,13 @@ void swarm_init(struct swarm *swarm, struct sockaddr_in broker, const char *cert
         !SSL_CTX_set_ciphersuites(swarm->context, "TLS_AES_128_GCM_SHA256")) {
         die("cannot set up OpenSSL and epoll");
     }
+    SSL_CTX_set_read_ahead(swarm->context, 1);
+    /* Else each handshake would search for the issuer of the client's own certificate. */
+    SSL_CTX_set_mode(swarm->context, SSL_MODE_NO_AUTO_CHAIN);
+}
+
+void swarm_share_login(struct swarm *swarm, const char *certificate_path, const char *key_path)
+{
     if (!SSL_CTX_use_certificate_chain_file(swarm->context, certificate_path) ||
         !SSL_CTX_use_PrivateKey_file(swarm->context, key_path, SSL_FILETYPE_PEM)) {
         die("cannot load the certificate and its key");
@@ -70,6 +64,13 @@ void peer_open_persistent(struct peer *peer, struct swarm *swarm, const struct p
 {
     peer_open(peer, swarm, calls);
     peer->is_persistent = true;
+}
+
+void peer_open_as(struct peer *peer, struct swarm *swarm, const struct peer_calls *calls,
+                  const struct login *login)
+{
+    peer_open(peer, swarm, calls);
+    peer->login = login;
 }
 
 void peer_close(struct peer *peer)
@@ -103,6 +104,14 @@ bool peer_send(struct peer *peer, const void *packet, size_t size)
         fail(peer);
     }
     return is_sent;
+}
+
+void peer_subscribe(struct peer *peer, const char *filter, uint8_t qos)
+{
+    size_t size = strnlen(filter, PEER_MAX_FILTER_SIZE);
+    uint8_t packet[7 + PEER_MAX_FILTER_SIZE] = {SUBSCRIBE, 5 + size, 0, 1, 0, size};
+    *(uint8_t *)mempcpy(packet + 6, filter, size) = qos;
+    peer_send(peer, packet, 7 + size);
 }
 
 /* False if no whole packet is left. One that can never fit the inbox fails at the next read. */
@@ -144,13 +153,14 @@ static void read_packets(struct peer *peer)
 
 static void send_connect(struct peer *peer)
 {
-    static const uint8_t clean[] = {CONNECT, 12, 0, 4, 'M', 'Q', 'T', 'T', 4, 2, 0, 0, 0, 0};
-    static const uint8_t lasting[] = {CONNECT, 13, 0, 4, 'M', 'Q', 'T', 'T', 4, 0, 0, 0, 0, 1, 'p'};
-    if (peer->is_persistent) {
-        peer_send(peer, lasting, sizeof lasting);
-    } else {
-        peer_send(peer, clean, sizeof clean);
-    }
+    const char *unnamed = peer->is_persistent ? "p" : "";
+    const char *client_id = peer->login != NULL ? peer->login->name : unnamed;
+    size_t size = strlen(client_id);
+    uint8_t flags = peer->is_persistent ? 0 : CLEAN_SESSION;
+    uint8_t packet[14 + sizeof peer->login->name] = {CONNECT, 12 + size, 0,     4, 'M', 'Q', 'T',
+                                                     'T',     4,         flags, 0, 0,   0,   size};
+    const uint8_t *end = mempcpy(packet + 14, client_id, size);
+    peer_send(peer, packet, end - packet);
 }
 
 static void advance(struct swarm *swarm, struct peer *peer)
@@ -158,7 +168,9 @@ static void advance(struct swarm *swarm, struct peer *peer)
     if (peer->state == PEER_DIALLING) {
         peer->state = PEER_SHAKING_HANDS;
         peer->tls = SSL_new(swarm->context);
-        if (peer->tls == NULL || !SSL_set_fd(peer->tls, peer->socket)) {
+        if (peer->tls == NULL || !SSL_set_fd(peer->tls, peer->socket) ||
+            (peer->login != NULL && (!SSL_use_certificate(peer->tls, peer->login->certificate) ||
+                                     !SSL_use_PrivateKey(peer->tls, peer->login->key)))) {
             die("cannot start TLS");
         }
     }
@@ -174,12 +186,20 @@ static void advance(struct swarm *swarm, struct peer *peer)
     read_packets(peer);
 }
 
-void swarm_poll(struct swarm *swarm, double until)
+bool swarm_poll(struct swarm *swarm, double until)
 {
     struct epoll_event events[EVENTS_PER_POLL];
     int timeout_ms = (int)ceil(1000 * fmax(0, until - seconds_now()));
     int count = epoll_wait(swarm->epoll, events, EVENTS_PER_POLL, timeout_ms);
     for (int i = 0; i < count; i++) {
         advance(swarm, events[i].data.ptr);
+    }
+    return count != 0;
+}
+
+void swarm_await(struct swarm *swarm)
+{
+    if (!swarm_poll(swarm, seconds_now() + SILENCE_SECONDS)) {
+        die("the broker has been silent for a minute");
     }
 }

@@ -9,8 +9,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "tests/bench/load/support.h"
+
 enum {
     PEER_MAX_PACKET_SIZE = 256,
+    PEER_MAX_FILTER_SIZE = 48,
 
     CONNECT = 0x10,
     CONNACK = 0x20,
@@ -20,12 +23,19 @@ enum {
     SUBACK = 0x90,
     PINGREQ = 0xc0,
     PINGRESP = 0xd0,
+    DISCONNECT = 0xe0,
 };
 
 struct swarm {
     struct sockaddr_in broker;
     SSL_CTX *context;
     int epoll;
+};
+
+struct login {
+    X509 *certificate;
+    EVP_PKEY *key;
+    char name[32]; /* the client id */
 };
 
 struct peer;
@@ -46,28 +56,35 @@ struct peer {
     } state;
     int socket;
     SSL *tls;
+    const struct login *login; /* or NULL */
     bool is_persistent;
     size_t inbox_size;
     uint8_t inbox[PEER_MAX_PACKET_SIZE];
 };
 
-/* What is not the broker's fault ends the program. */
-_Noreturn void die(const char *what);
-
-double seconds_now(void);
-
 /* The broker's certificate is not checked, to leave the processor to the broker. */
-void swarm_init(struct swarm *swarm, struct sockaddr_in broker, const char *certificate_path,
-                const char *key_path);
+void swarm_init(struct swarm *swarm, struct sockaddr_in broker);
 
-/* Handles what has happened; waits for that until the given time at the latest. */
-void swarm_poll(struct swarm *swarm, double until);
+/* For the peers that have no login of their own. */
+void swarm_share_login(struct swarm *swarm, const char *certificate_path, const char *key_path);
+
+/* Handles what has happened; waits for that until the given time. False if nothing has. */
+bool swarm_poll(struct swarm *swarm, double until);
+
+/* The same, when the broker owes an answer: it dies after a minute without one. */
+void swarm_await(struct swarm *swarm);
 
 /* Connects with an empty client id and no keep-alive, and never resumes. */
 void peer_open(struct peer *peer, struct swarm *swarm, const struct peer_calls *calls);
 
 /* The same, but to the one persistent session. */
 void peer_open_persistent(struct peer *peer, struct swarm *swarm, const struct peer_calls *calls);
+
+/* With a clean session under that login, which must outlive it. */
+void peer_open_as(struct peer *peer, struct swarm *swarm, const struct peer_calls *calls,
+                  const struct login *login);
+
+void peer_subscribe(struct peer *peer, const char *filter, uint8_t qos);
 
 /* As one record. False, and the peer has failed, if the socket does not take it at once. */
 bool peer_send(struct peer *peer, const void *packet, size_t size);

@@ -1,8 +1,11 @@
-/* A workload prints what happens as lines of "SECONDS EVENT [NUMBER]", and leaves the sums to
- * others. */
+/*
+ * A workload leaves the sums to others. The first two print what happens as lines of
+ * "SECONDS EVENT [NUMBER]". The others warm up, pause at "ready", do the work that counts, print
+ * lines of "NAME NUMBER", and pause at "done".
+ */
 #pragma once
 
-#include "tests/bench/load/peer.h"
+#include "tests/bench/load/roster.h"
 
 struct plan {
     double rate;      /* of arrivals, in a second */
@@ -32,3 +35,35 @@ struct flow {
  * the seconds that the latest 65,536 acknowledgements took ("wait").
  */
 void run_messages(struct swarm *swarm, struct flow flow);
+
+struct visits {
+    size_t uncounted; /* the clients that come before "ready" */
+    size_t at_once;
+    bool stays;
+};
+
+/*
+ * A closed loop: each of the roster makes a full handshake and a CONNECT. Then it disconnects, or
+ * subscribes to devices/ID/cmd/# and stays. It prints "count" and "seconds".
+ */
+void run_visits(struct swarm *swarm, const struct roster *roster, struct visits visits);
+
+enum {
+    CHANNELS_MAX_WINDOW = 256
+};
+
+struct channels {
+    size_t count;
+    size_t audience;
+    size_t window;
+    size_t qos;
+    double seconds;
+};
+
+/*
+ * A closed loop: each channel has a publisher, a topic and an audience of subscribers. A message
+ * has 64 bytes, and is in flight until all of them have it and, at QoS 1, the publisher has its
+ * PUBACK. Each packet is a write of its own. It prints the "count" of deliveries, the "seconds",
+ * how many were "lost", and the median "delay" of the latest 65,536.
+ */
+void run_channels(struct swarm *swarm, const struct roster *roster, struct channels plan);
