@@ -23,6 +23,7 @@ BROKERS = {"urMQTT": contest.urmqtt, "Mosquitto": contest.mosquitto}
 CORES = {"1": contest.urmqtt, "2": partial(contest.urmqtt, cores=2)}
 MEMORY_TARGET = 450
 
+Gauge = Callable[[Outcome], float]
 Results = dict[str, list[Outcome]]
 
 
@@ -77,13 +78,17 @@ def delay_us(outcome: Outcome) -> float:
     return 1e6 * outcome.delay
 
 
+def gauge_of(name: str) -> tuple[Gauge, str]:
+    return (size, " B") if name == "memory" else (cost_us, " µs")
+
+
 def figure(number: float) -> str:
     """Three digits, or all before the point."""
     return f"{number:,.{(number < 99.95) + (number < 9.995)}f}"
 
 
-def medians(results: Results, measure: Callable[[Outcome], float], unit: str = "") -> list[str]:
-    return [figure(median(map(measure, outcomes))) + unit for outcomes in results.values()]
+def medians(results: Results, gauge: Gauge, unit: str = "") -> list[str]:
+    return [figure(median(map(gauge, outcomes))) + unit for outcomes in results.values()]
 
 
 def print_table(head: list[str], lines: list[list[str]]) -> None:
@@ -93,8 +98,8 @@ def print_table(head: list[str], lines: list[list[str]]) -> None:
 
 
 def cost_line(name: str, row: Row, results: Results) -> list[str]:
-    measure, unit = (size, " B") if name == "memory" else (cost_us, " µs")
-    ours, theirs = ([max(measure(each), 1e-3) for each in results[name]] for name in BROKERS)
+    gauge, unit = gauge_of(name)
+    ours, theirs = ([max(gauge(each), 1e-3) for each in results[label]] for label in BROKERS)
     ratios = [their / our for our, their in zip(ours, theirs, strict=True)]
     ratio = figure(median(ratios))
     if len(ratios) > 1:
@@ -106,7 +111,7 @@ def cost_line(name: str, row: Row, results: Results) -> list[str]:
     lost = [sum(each.lost for each in outcomes) for outcomes in results.values()]
     verdict = f"{target}: {'met' if is_met and lost[0] == 0 else 'missed'}"
     losses = "; ".join(f"{count:,.0f}" for count in lost) if row.workload[0] == "channels" else ""
-    return [row.title, *medians(results, measure, unit), ratio, verdict, losses]
+    return [row.title, *medians(results, gauge, unit), ratio, verdict, losses]
 
 
 def report(rows: dict[str, Row], measured: dict[str, Results]) -> None:
@@ -151,7 +156,8 @@ def measure(name: str, row: Row, folder: Path, options: argparse.Namespace) -> R
             profile = options.profile and options.profile / f"{name}.{label}.data"
             outcome = contest.run(starters[label], folder, row.workload, profile)
             results[label].append(outcome)
-            print(f"{name}, {label}: {figure(cost_us(outcome))} µs", file=sys.stderr)
+            gauge, unit = gauge_of(name)
+            print(f"{name}, {label}: {figure(gauge(outcome))}{unit}", file=sys.stderr)
     return results
 
 
