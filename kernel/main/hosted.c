@@ -27,6 +27,8 @@ enum {
     EXIT_USAGE,
 
     FRAMES_PER_ROUND = 256, /* so that a flood cannot hold up timers and answers */
+    BUSY_FRAMES = 6,        /* more in one round than a question and its answer bring */
+    GATHERING_US = 150,
 };
 
 static const char usage[] =
@@ -274,9 +276,9 @@ static void stop_threads(void)
 }
 
 /* False if the device has gone. */
-static bool receive_frames(void)
+static bool receive_frames(unsigned *count)
 {
-    for (unsigned i = 0; i < FRAMES_PER_ROUND; i++) {
+    for (*count = 0; *count < FRAMES_PER_ROUND; ++*count) {
         struct buffer frame = BUFFER_OF(hosted.incoming);
         enum tap_reading reading = tap_read(&hosted.tap, &frame);
         if (reading != TAP_FRAME) {
@@ -287,17 +289,30 @@ static bool receive_frames(void)
     return true;
 }
 
+/*
+ * A TAP device has no interrupt moderation. Woken by each frame of a stream, the core would spend
+ * all its time on rounds of a frame or two, each with its own acknowledgement and record.
+ */
+static bool rest(unsigned frame_count, uint64_t deadline_ms)
+{
+    const struct bell *bell = &hosted.threads[0].bell;
+    if (deadline_ms != 0 && frame_count >= BUSY_FRAMES && frame_count < FRAMES_PER_ROUND) {
+        return process_nap(bell, GATHERING_US);
+    }
+    return process_wait(hosted.tap.descriptor, bell, deadline_ms);
+}
+
 /* False if the device has gone. */
 static bool serve_on_first_core(void)
 {
+    unsigned frame_count;
     do {
         begin_round(0, read_clock());
-        if (!receive_frames()) {
+        if (!receive_frames(&frame_count)) {
             return false;
         }
     } while (!crew_wants_restart(hosted.crew) &&
-             process_wait(hosted.tap.descriptor, &hosted.threads[0].bell,
-                          poll_core(0, hosted.clock.now_ms)));
+             rest(frame_count, poll_core(0, hosted.clock.now_ms)));
     return true;
 }
 

@@ -72,16 +72,27 @@ static int ms_until(uint64_t deadline_ms)
     return (int)min_of(deadline_ms - min_of(deadline_ms, process_uptime_ms()), INT32_MAX);
 }
 
-bool process_wait(int descriptor, const struct bell *bell, uint64_t deadline_ms)
+static bool wait_for(int descriptor, const struct bell *bell, uint64_t duration_us)
 {
     struct pollfd watched[] = {{.fd = stop_signals, .events = POLLIN},
                                {.fd = bell->descriptor, .events = POLLIN},
                                {.fd = descriptor, .events = POLLIN}};
-    poll(watched, COUNT_OF(watched), ms_until(deadline_ms));
+    struct timespec timeout = {(time_t)(duration_us / 1000000), (long)(duration_us % 1000000 * 1000)};
+    ppoll(watched, COUNT_OF(watched), &timeout, NULL);
     if (watched[1].revents != 0) {
         bell_silence(bell);
     }
     return watched[0].revents == 0;
+}
+
+bool process_wait(int descriptor, const struct bell *bell, uint64_t deadline_ms)
+{
+    return wait_for(descriptor, bell, UINT64_C(1000) * ms_until(deadline_ms));
+}
+
+bool process_nap(const struct bell *bell, unsigned duration_us)
+{
+    return wait_for(-1, bell, duration_us);
 }
 
 void process_wait_for_bell(const struct bell *bell, uint64_t deadline_ms)

@@ -24,5 +24,8 @@ void process_catch_signals(void);
  */
 bool process_wait(int descriptor, const struct bell *bell, uint64_t deadline_ms);
 
-/* The same, whether or not it is time to stop. */
+/* The same for that many microseconds, in which no descriptor wakes it. */
+bool process_nap(const struct bell *bell, unsigned duration_us);
+
+/* Sleeps until the bell rings or that uptime comes, whether or not it is time to stop. */
 void process_wait_for_bell(const struct bell *bell, uint64_t deadline_ms);
