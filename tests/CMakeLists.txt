@@ -91,6 +91,8 @@ add_custom_command(OUTPUT ${small_template} DEPENDS ${PROJECT_BINARY_DIR}/templa
 target_sources(push_power_test PRIVATE ${small_template})
 target_compile_definitions(push_power_test PRIVATE SMALL_TEMPLATE="${small_template}")
 target_link_libraries(promises_test PRIVATE -lssl -lcrypto)
+target_link_libraries(steady_test PRIVATE -lssl -lcrypto)
+target_link_options(steady_test PRIVATE LINKER:--wrap=heap_allocate)
 target_link_libraries(overload_test PRIVATE -lssl -lcrypto -lm)
 target_link_options(overload_test PRIVATE
     LINKER:--wrap=tls_receive,--wrap=tls_seal,--wrap=tls_close,--wrap=password_check_step)

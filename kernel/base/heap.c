@@ -190,19 +190,25 @@ static size_t room_under_limit(const struct heap *heap)
     return heap->limit - min_of(heap->limit, heap->used);
 }
 
+size_t heap_cost_of(size_t size)
+{
+    size_t padded = size + POISON_GAP;
+    return padded <= LAST_SLAB_SIZE
+               ? size_of_class(class_of_size(padded))
+               : (padded + HEAP_PAGE_SIZE - 1) / HEAP_PAGE_SIZE * HEAP_PAGE_SIZE;
+}
+
 void *heap_allocate(struct heap *heap, size_t size)
 {
     if (size > room_under_limit(heap)) {
         return NULL;
     }
-    size_t padded = size + POISON_GAP;
-    size_t pages = (padded + HEAP_PAGE_SIZE - 1) / HEAP_PAGE_SIZE;
-    bool small = padded <= LAST_SLAB_SIZE;
-    size_t cost = small ? size_of_class(class_of_size(padded)) : pages * HEAP_PAGE_SIZE;
+    size_t cost = heap_cost_of(size);
     if (cost > room_under_limit(heap)) {
         return NULL;
     }
-    void *block = small ? take_block(heap, class_of_size(padded)) : take_large_block(heap, pages);
+    void *block = cost <= LAST_SLAB_SIZE ? take_block(heap, class_of_size(cost))
+                                         : take_large_block(heap, cost / HEAP_PAGE_SIZE);
     if (block == NULL) {
         return NULL;
     }
@@ -217,11 +223,15 @@ void *heap_allocate_pages(struct heap *heap, size_t size)
     return heap_allocate(heap, max_of(size, LAST_SLAB_SIZE + 1));
 }
 
-void heap_free(struct heap *heap, void *block)
+struct location {
+    struct pool_run *run;
+    size_t offset;
+    size_t size;
+};
+
+__attribute__((always_inline)) static inline struct location locate(const struct heap *heap,
+                                                                    void *block)
 {
-    if (block == NULL) {
-        return;
-    }
     if (heap->tag != NULL) {
         (void)*(volatile uint8_t *)block; /* a stale tag faults, even if the block is used again */
     }
@@ -237,14 +247,31 @@ void heap_free(struct heap *heap, void *block)
     size_t size = is_large ? memory.size : size_of_class(run->size_class);
     bool starts_a_block = is_large ? offset == 0 : offset < run->carved_size && offset % size == 0;
     assert(starts_a_block);
+    return (struct location){run, offset, size};
+}
 
-    retag(heap, memory.data + offset, size, false);
-    heap->used -= size;
+size_t heap_cost_of_block(const struct heap *heap, void *block)
+{
+    size_t size = locate(heap, block).size;
+    UNPOISON(block, sizeof(struct free_block));
+    bool is_freed_twice = is_free(heap, block);
+    assert(!is_freed_twice);
+    return size;
+}
+
+void heap_free(struct heap *heap, void *block)
+{
+    if (block == NULL) {
+        return;
+    }
+    struct location at = locate(heap, block);
+    retag(heap, pool_memory_of(heap->pool, at.run).data + at.offset, at.size, false);
+    heap->used -= at.size;
     heap->blocks--;
-    if (is_large) {
-        release_run(heap, run);
+    if (at.run->size_class == LARGE_CLASS) {
+        release_run(heap, at.run);
     } else {
-        release_block(heap, run, offset, size);
+        release_block(heap, at.run, at.offset, at.size);
     }
 }
 

@@ -22,6 +22,8 @@ struct heap {
     /* The owner may set it before the first block: platform_tagger in platform.h. */
     void *(*tag)(void *block, size_t size, bool in_use);
 
+    struct spares *spares; /* the owner may set it: spares.h */
+
     struct pool *pool;
     uint8_t owner;
     uint64_t secret;
@@ -42,6 +44,10 @@ void *heap_allocate_pages(struct heap *heap, size_t size);
  * that was lent to another core must be sent home to be freed.
  */
 void heap_free(struct heap *heap, void *block);
+
+/* What such a block adds to `used`. The second has the assertions of heap_free(). */
+size_t heap_cost_of(size_t size);
+size_t heap_cost_of_block(const struct heap *heap, void *block);
 
 /* Gives the pool the empty slab that each size class may be keeping for its next block. */
 void heap_trim(struct heap *heap);

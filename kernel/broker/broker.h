@@ -23,6 +23,7 @@
  */
 #pragma once
 
+#include "kernel/base/spares.h"
 #include "kernel/base/timer.h"
 #include "kernel/base/watch.h"
 #include "kernel/broker/gate.h"

@@ -37,7 +37,7 @@ struct exchange *exchange_find(struct broker *broker, const struct session *sess
 bool exchange_begin(struct broker *broker, struct session *session, uint16_t packet_id,
                     struct receipt *receipt)
 {
-    struct exchange *exchange = heap_allocate(broker->heap, sizeof *exchange);
+    struct exchange *exchange = spares_take(broker->heap, sizeof *exchange);
     if (exchange == NULL) {
         return false;
     }
@@ -80,5 +80,5 @@ void exchange_end(struct broker *broker, struct exchange *exchange)
     }
     exchange->session->exchange_count--;
     table_remove(&broker->exchanges, &exchange->node);
-    heap_free(broker->heap, exchange);
+    spares_put(broker->heap, exchange);
 }

@@ -10,7 +10,7 @@ struct journey *journey_begin(struct broker *broker, struct message *message,
                               struct receipt *receipt, bool has_author)
 {
     struct journey *journey =
-        heap_allocate(broker->heap, sizeof *journey + has_author * sizeof(struct author));
+        spares_take(broker->heap, sizeof *journey + has_author * sizeof(struct author));
     if (journey != NULL) {
         journey->message = message != NULL ? message_share(message) : NULL;
         journey->carrier.receipt = receipt_hold(receipt);
@@ -42,7 +42,7 @@ static struct courier *courier_of(struct letter *letter)
 static void dismiss_courier(struct broker *broker, struct letter *letter)
 {
     receipt_release(broker, courier_of(letter)->at_home);
-    heap_free(broker->heap, courier_of(letter));
+    spares_put(broker->heap, courier_of(letter));
 }
 
 static void on_room_abroad(struct broker *broker, struct receipt *receipt)
@@ -61,7 +61,7 @@ struct courier *courier_create(struct broker *broker, struct journey *journey, u
                                size_t size)
 {
     struct receipt *receipt = journey->carrier.receipt;
-    struct courier *courier = heap_allocate(broker->heap, size);
+    struct courier *courier = spares_take(broker->heap, size);
     if (courier == NULL) {
         journey_fail(broker, journey->message, receipt);
         return NULL;
@@ -180,7 +180,7 @@ static void end(struct broker *broker, struct journey *journey)
 {
     receipt_release(broker, journey->carrier.receipt);
     message_release(broker->heap, journey->message);
-    heap_free(broker->heap, journey);
+    spares_put(broker->heap, journey);
 }
 
 static void on_deposit_back(struct broker *broker, struct letter *letter)

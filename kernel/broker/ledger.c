@@ -87,7 +87,7 @@ static void on_note_back(struct broker *broker, struct letter *letter)
         receipt_fail(note->receipt);
     }
     receipt_release(broker, note->receipt);
-    heap_free(broker->heap, note);
+    spares_put(broker->heap, note);
 }
 
 size_t ledger_cost_of_notes(size_t count, size_t text_size)
@@ -99,7 +99,7 @@ void ledger_note(struct broker *broker, const struct change *change, enum ledger
                  struct receipt *receipt)
 {
     size_t size = ledger_cost_of_notes(1, change->identity.size + change->text.size);
-    struct note *note = heap_allocate(broker->heap, size);
+    struct note *note = spares_take(broker->heap, size);
     if (note == NULL) {
         tally_refusal(broker, (struct label){.name = BYTES("the broker")},
                       CONFIG_KEY(memory_min_free_mb), "there is no memory to tell the store");

@@ -1,10 +1,12 @@
 #include "kernel/broker/message.h"
 
+#include "kernel/base/spares.h"
+
 struct message *message_create(struct heap *heap, const struct mqtt_publish *publish,
                                uint64_t now_ms)
 {
     size_t room = publish->topic.size + publish->properties.all.size + publish->payload.size;
-    struct message *message = heap_allocate(heap, offsetof(struct message, text) + room);
+    struct message *message = spares_take(heap, offsetof(struct message, text) + room);
     if (message == NULL) {
         return NULL;
     }
@@ -28,7 +30,7 @@ struct message *message_create(struct heap *heap, const struct mqtt_publish *pub
 struct message *message_copy(struct heap *heap, const struct message *original)
 {
     size_t size = offsetof(struct message, text) + message_text_size(original);
-    struct message *copy = heap_allocate(heap, size);
+    struct message *copy = spares_take(heap, size);
     if (copy != NULL) {
         size_t skipped = offsetof(struct message, expiry_s);
         bytes_copy((uint8_t *)copy + skipped, bytes_after(bytes_at(original, size), skipped));
@@ -40,6 +42,6 @@ struct message *message_copy(struct heap *heap, const struct message *original)
 void message_release(struct heap *heap, struct message *message)
 {
     if (message != NULL && --message->references == 0) {
-        heap_free(heap, message);
+        spares_put(heap, message);
     }
 }

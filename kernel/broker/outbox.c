@@ -15,7 +15,7 @@ enum {
 struct outbox *outbox_provide(struct broker *broker, struct session *session)
 {
     if (session->outbox == NULL) {
-        session->outbox = heap_allocate(broker->heap, sizeof *session->outbox);
+        session->outbox = spares_take(broker->heap, sizeof *session->outbox);
     }
     if (session->outbox != NULL) {
         session->outbox->session = session;
@@ -36,7 +36,7 @@ void outbox_drop(struct broker *broker, struct outbox *outbox, struct delivery *
         outbox->bytes -= message_cost(delivery->message);
         message_release(broker->heap, delivery->message);
     }
-    heap_free(broker->heap, delivery);
+    spares_put(broker->heap, delivery);
 }
 
 void outbox_admit(struct broker *broker, struct outbox *outbox, struct delivery *delivery)
@@ -81,7 +81,7 @@ void outbox_destroy(struct broker *broker, struct session *session)
         outbox_drop(broker, outbox, each);
     }
     message_release(broker->heap, outbox->writing);
-    heap_free(broker->heap, outbox);
+    spares_put(broker->heap, outbox);
     session->outbox = NULL;
 }
 
@@ -222,13 +222,13 @@ static bool enqueue(struct broker *broker, struct outbox *outbox, struct deliver
     }
     struct delivery *delivery = is_full && !reserve_allows(broker, RESERVE_FOR_GROWING)
                                     ? NULL
-                                    : heap_allocate(broker->heap, sizeof *delivery);
+                                    : spares_take(broker->heap, sizeof *delivery);
     if (delivery == NULL) {
         return false;
     }
     *delivery = wanted;
     if (!outbox_pledge(broker, outbox->session, delivery, carrier)) {
-        heap_free(broker->heap, delivery);
+        spares_put(broker->heap, delivery);
         return false;
     }
     message_share(delivery->message);
@@ -278,8 +278,7 @@ bool outbox_offer(struct broker *broker, const struct subscription *subscription
 bool outbox_add_replay(struct broker *broker, struct session *session, struct replay *replay)
 {
     struct outbox *outbox = outbox_provide(broker, session);
-    struct delivery *delivery =
-        outbox != NULL ? heap_allocate(broker->heap, sizeof *delivery) : NULL;
+    struct delivery *delivery = outbox != NULL ? spares_take(broker->heap, sizeof *delivery) : NULL;
     if (delivery == NULL) {
         return false;
     }

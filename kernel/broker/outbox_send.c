@@ -132,7 +132,7 @@ static enum replay_status unfold_replay(struct broker *broker, struct outbox *ou
     if (status == REPLAY_ENDED) {
         outbox_drop(broker, outbox, queue_take(&outbox->waiting, NULL));
     } else if (status == REPLAY_FOUND) {
-        struct delivery *delivery = heap_allocate(broker->heap, sizeof *delivery);
+        struct delivery *delivery = spares_take(broker->heap, sizeof *delivery);
         if (delivery == NULL) {
             message_release(broker->heap, next.message);
             return REPLAY_OUT_OF_MEMORY;

@@ -9,7 +9,7 @@ bool outbox_pledge(struct broker *broker, struct session *session, struct delive
     }
     struct pledge *pledge = delivery->pledge;
     if (pledge == NULL) {
-        pledge = heap_allocate(broker->heap, sizeof *pledge);
+        pledge = spares_take(broker->heap, sizeof *pledge);
         if (pledge == NULL) {
             return false;
         }
@@ -39,7 +39,7 @@ void outbox_redeem(struct broker *broker, struct carrier *carrier, enum pledge_o
             }
         }
         carrier->pledges = pledge->next;
-        heap_free(broker->heap, pledge);
+        spares_put(broker->heap, pledge);
     }
 }
 
@@ -72,8 +72,7 @@ bool outbox_restore(struct broker *broker, struct session *session,
                     const struct restored_delivery *restored)
 {
     struct outbox *outbox = outbox_provide(broker, session);
-    struct delivery *delivery =
-        outbox != NULL ? heap_allocate(broker->heap, sizeof *delivery) : NULL;
+    struct delivery *delivery = outbox != NULL ? spares_take(broker->heap, sizeof *delivery) : NULL;
     if (delivery == NULL) {
         return false;
     }

@@ -71,7 +71,7 @@ static void on_parcel_back(struct broker *broker, struct letter *letter)
     struct parcel *parcel = CONTAINER_OF(letter, struct parcel, letter);
     struct relay *relay = parcel->from;
     relay->away -= sizeof *parcel + parcel->size;
-    heap_free(broker->heap, parcel);
+    spares_put(broker->heap, parcel);
     if (relay->client != NULL) {
         client_stir(broker, relay->client);
     }
@@ -122,7 +122,7 @@ bool relay_send(struct broker *broker, struct relay *relay, struct bytes data)
     if (data.size == 0) {
         return true;
     }
-    struct parcel *parcel = heap_allocate(broker->heap, sizeof *parcel + data.size);
+    struct parcel *parcel = spares_take(broker->heap, sizeof *parcel + data.size);
     if (parcel == NULL) {
         return false;
     }

@@ -51,7 +51,7 @@ static struct answer *answer_of(struct receipt *receipt)
 static struct replies *provide_replies(struct broker *broker, struct client *client)
 {
     if (client->replies == NULL) {
-        client->replies = heap_allocate(broker->heap, sizeof *client->replies);
+        client->replies = spares_take(broker->heap, sizeof *client->replies);
         if (client->replies != NULL) {
             list_init(&client->replies->ready);
             list_init(&client->replies->held);
@@ -64,7 +64,7 @@ static struct replies *provide_replies(struct broker *broker, struct client *cli
 static void free_if_empty(struct broker *broker, struct client *client)
 {
     if (client->replies != NULL && client->replies->cost == 0 && !client->replies->has_failed) {
-        heap_free(broker->heap, client->replies);
+        spares_put(broker->heap, client->replies);
         client->replies = NULL;
     }
 }
@@ -83,9 +83,9 @@ static void withdraw(struct replies *replies, struct reply *reply)
 
 uint8_t *replies_reserve(struct broker *broker, struct client *client, size_t size)
 {
-    struct reply *reply = heap_allocate(broker->heap, sizeof *reply + size);
+    struct reply *reply = spares_take(broker->heap, sizeof *reply + size);
     if (reply == NULL || provide_replies(broker, client) == NULL) {
-        heap_free(broker->heap, reply);
+        spares_put(broker->heap, reply);
         return NULL;
     }
     reply->cost = sizeof *reply + size;
@@ -155,7 +155,7 @@ static void settle_loose(struct broker *broker, struct answer *answer)
     }
     replies->has_failed |= answer->is_deferred;
     withdraw(replies, &answer->reply);
-    heap_free(broker->heap, answer);
+    spares_put(broker->heap, answer);
     free_if_empty(broker, client);
 }
 
@@ -170,7 +170,7 @@ static void settle(struct broker *broker, struct receipt *receipt)
         exchange_settle(broker, answer->exchange, !receipt->has_failed);
     }
     if (client == NULL) {
-        heap_free(broker->heap, answer);
+        spares_put(broker->heap, answer);
         return;
     }
     client_stir(broker, client);
@@ -199,7 +199,7 @@ static struct answer *create_answer(struct broker *broker, struct client *client
                                     enum mqtt_type type, uint16_t packet_id, size_t packet_size,
                                     size_t cost)
 {
-    struct answer *answer = heap_allocate(broker->heap, sizeof *answer + packet_size);
+    struct answer *answer = spares_take(broker->heap, sizeof *answer + packet_size);
     if (answer == NULL) {
         return NULL;
     }
@@ -209,7 +209,7 @@ static struct answer *create_answer(struct broker *broker, struct client *client
     answer->acknowledgement.packet_id = packet_id;
     answer->type = type;
     if (!replies_adopt(broker, client, &answer->receipt)) {
-        heap_free(broker->heap, answer);
+        spares_put(broker->heap, answer);
         return NULL;
     }
     return answer;
@@ -305,7 +305,7 @@ void replies_write(struct broker *broker, struct client *client, struct writer *
         if (reply->sent == reply->size) {
             broker->traffic.sent.packets++;
             withdraw(client->replies, reply);
-            heap_free(broker->heap, reply);
+            spares_put(broker->heap, reply);
         }
     }
     free_if_empty(broker, client);
@@ -319,7 +319,7 @@ void replies_abandon_held(struct broker *broker, struct client *client)
         withdraw(replies, &answer->reply);
         answer->client = NULL;
         if (answer->receipt.holds == 0) {
-            heap_free(broker->heap, answer);
+            spares_put(broker->heap, answer);
         }
     }
     if (replies != NULL) {
@@ -334,7 +334,7 @@ void replies_discard(struct broker *broker, struct client *client)
     struct replies *replies = client->replies;
     for (struct reply *reply; replies != NULL && (reply = first_of(&replies->ready)) != NULL;) {
         withdraw(replies, reply);
-        heap_free(broker->heap, reply);
+        spares_put(broker->heap, reply);
     }
     free_if_empty(broker, client);
 }

@@ -7,7 +7,8 @@
 #include "kernel/store/store.h"
 
 enum {
-    BUCKETS_PER_LETTER = 16
+    BUCKETS_PER_LETTER = 16,
+    SPARES_SHARE = 16 /* of the memory that is free beyond memory.min_free_mb, for all cores */
 };
 
 struct core {
@@ -19,6 +20,7 @@ struct core {
     struct listener listener;
     struct ops *ops;     /* on core 0 */
     struct store *store; /* on the last core, if there is one */
+    struct spares spares;
     bool has_broker;
 };
 
@@ -84,6 +86,7 @@ struct core *core_start(const struct core_machine *machine, const struct config 
         return NULL;
     }
     core->machine = *machine;
+    machine->heap->spares = &core->spares;
     core->config = *config;
     if (!start_layers(core, &core->config, why)) {
         core_halt(core);
@@ -99,6 +102,15 @@ void core_receive(struct core *core, struct buffer frame)
 {
     watch_enter(core->machine.watch, "a frame");
     net_receive(core->net, frame);
+}
+
+static void tend_spares(struct core *core)
+{
+    const struct core_machine *machine = &core->machine;
+    size_t available = heap_available(machine->heap);
+    size_t beyond = available - min_of(available, core->config.memory_min_free_mb << 20);
+    spares_tend(machine->heap, beyond / SPARES_SHARE / machine->mesh->count,
+                machine->clock->now_ms);
 }
 
 uint64_t core_poll(struct core *core)
@@ -121,7 +133,9 @@ uint64_t core_poll(struct core *core)
         deadline = min_of(deadline, store_poll(core->store));
     }
     watch_enter(watch, "sending letters");
-    return min_of(deadline, broker_flush(&core->broker));
+    deadline = min_of(deadline, broker_flush(&core->broker));
+    tend_spares(core);
+    return deadline;
 }
 
 struct reviewer {
@@ -218,5 +232,7 @@ void core_destroy(struct core *core)
         broker_destroy(&core->broker);
     }
     tls_server_destroy(core->tls);
+    spares_release(core->machine.heap);
+    core->machine.heap->spares = NULL;
     heap_free(core->machine.heap, core);
 }

@@ -1,5 +1,7 @@
 #include "kernel/mqtt/framer.h"
 
+#include "kernel/base/spares.h"
+
 struct partial_packet {
     uint32_t size;
     uint32_t capacity;
@@ -9,7 +11,7 @@ struct partial_packet {
 
 void framer_clear(struct framer *framer, struct heap *heap)
 {
-    heap_free(heap, framer->partial);
+    spares_put(heap, framer->partial);
     framer->partial = NULL;
 }
 
@@ -58,7 +60,7 @@ static bool gather(struct framer *framer, const struct framer_limits *limits, st
             heap_available(limits->heap) < limits->heap_reserve + capacity) {
             return false;
         }
-        struct partial_packet *grown = heap_allocate(limits->heap, sizeof *grown + capacity);
+        struct partial_packet *grown = spares_take(limits->heap, sizeof *grown + capacity);
         if (grown == NULL) {
             return false;
         }

@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "kernel/base/spares.h"
+
 enum {
     MIN_CAPACITY = 128,
     MAX_CAPACITY = 1 << 30, /* offsets must stay well within half the sequence space */
@@ -13,14 +15,14 @@ static bool grow(struct send_queue *queue, struct heap *heap, size_t needed)
     while (capacity < needed) {
         capacity *= 2;
     }
-    uint8_t *ring = heap_allocate(heap, capacity);
+    uint8_t *ring = spares_take(heap, capacity);
     if (ring == NULL) {
         return false;
     }
     if (queue->ring != NULL) {
         struct writer out = writer_of((struct buffer){ring, capacity});
         send_queue_copy(queue, 0, queue->size, &out);
-        heap_free(heap, queue->ring);
+        spares_put(heap, queue->ring);
     }
     *queue = (struct send_queue){.ring = ring, .capacity = capacity, .size = queue->size};
     return true;
@@ -65,7 +67,7 @@ void send_queue_drop(struct send_queue *queue, struct heap *heap, size_t size)
     queue->start = index_of(queue, size);
     queue->size -= size;
     if (queue->size == 0) {
-        heap_free(heap, queue->ring);
+        spares_put(heap, queue->ring);
         *queue = (struct send_queue){0};
     }
 }

@@ -1,4 +1,5 @@
 /* The table of connections, the owner's calls, and the ways in which a connection ends. */
+#include "kernel/base/spares.h"
 #include "kernel/crypto/csprng.h"
 #include "kernel/net/stack.h"
 
@@ -61,7 +62,7 @@ struct tcp_transfer *tcp_provide_transfer(struct net *net, struct tcp_connection
 {
     tcp_schedule(net, connection);
     if (connection->transfer == NULL) {
-        connection->transfer = heap_allocate(net->heap, sizeof *connection->transfer);
+        connection->transfer = spares_take(net->heap, sizeof *connection->transfer);
         if (connection->transfer != NULL) {
             connection->transfer->connection = connection;
             connection->transfer->deadline_ms = CLOCK_NEVER;
@@ -95,7 +96,7 @@ void tcp_release_transfer(struct net *net, struct tcp_connection *connection)
         list_remove(&transfer->resumed);
         tcp_drop_held(net, transfer);
         tcp_drop_queued(net, transfer, transfer->queue.size);
-        heap_free(net->heap, transfer);
+        spares_put(net->heap, transfer);
         connection->transfer = NULL;
     }
 }

@@ -8,7 +8,7 @@ static void read_figures(const struct broker *broker, struct core_figures *out)
         .connections = gates[false].connections + gates[true].connections,
         .waiting_handshakes = gates[false].present.waiters,
         .sessions = broker->sessions.count,
-        .heap_used = broker->heap->used,
+        .heap_used = spares_aside(broker->heap),
         .retained_count = broker->retained.count,
         .retained_bytes = broker->retained.bytes,
         .tls_failures = broker->tally.tls_failures.count,

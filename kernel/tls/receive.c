@@ -1,6 +1,7 @@
 /* A function that returns false has failed the step, unless it says otherwise. */
 #include <assert.h>
 
+#include "kernel/base/spares.h"
 #include "kernel/tls/framing.h"
 #include "kernel/tls/tls12.h"
 
@@ -222,7 +223,7 @@ static void store_pending(struct tls_step *step)
                      pending->message.held.size > 0;
     if (is_needed && step->event != TLS_FAILED && step->event != TLS_CLOSED) {
         if (connection->pending == NULL) {
-            connection->pending = heap_allocate(heap, sizeof *connection->pending);
+            connection->pending = spares_take(heap, sizeof *connection->pending);
         }
         if (connection->pending != NULL) {
             *connection->pending = *pending;
@@ -232,7 +233,7 @@ static void store_pending(struct tls_step *step)
     }
     if (is_needed || connection->pending != NULL) {
         tls_drop_pending(pending, heap);
-        heap_free(heap, connection->pending);
+        spares_put(heap, connection->pending);
         connection->pending = NULL;
     }
 }

@@ -1,5 +1,7 @@
 #include "kernel/tls/spool.h"
 
+#include "kernel/base/spares.h"
+
 bool spool_fill(struct spool *spool, struct heap *heap, struct buffer *input, size_t wanted)
 {
     size_t size = min_of(spool->held.size + input->size, wanted);
@@ -8,12 +10,12 @@ bool spool_fill(struct spool *spool, struct heap *heap, struct buffer *input, si
     }
     if (size > spool->capacity) {
         size_t capacity = min_of(2 * size, wanted);
-        uint8_t *larger = heap_allocate(heap, capacity);
+        uint8_t *larger = spares_take(heap, capacity);
         if (larger == NULL) {
             return false;
         }
         bytes_copy(larger, bytes_of_buffer(spool->held));
-        heap_free(heap, spool->held.data);
+        spares_put(heap, spool->held.data);
         spool->held.data = larger;
         spool->capacity = capacity;
     }
@@ -25,6 +27,6 @@ bool spool_fill(struct spool *spool, struct heap *heap, struct buffer *input, si
 
 void spool_clear(struct spool *spool, struct heap *heap)
 {
-    heap_free(heap, spool->held.data);
+    spares_put(heap, spool->held.data);
     *spool = (struct spool){0};
 }

@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#include "kernel/base/spares.h"
+
 #include "tests/sim/wire.h"
 
 enum {
@@ -427,7 +429,7 @@ size_t crowd_heap_used(void)
 {
     size_t used = 0;
     for (unsigned index = 0; index < machine.count; index++) {
-        used += crew_heap(machine.crew, index)->used;
+        used += spares_aside(crew_heap(machine.crew, index));
     }
     return used;
 }

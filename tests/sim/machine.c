@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "kernel/base/spares.h"
+
 enum {
     CARD_FRAMES = 512,
     ROUNDS_PER_STEP = 64,
@@ -135,11 +137,16 @@ void sim_machine_stop(void)
     crew_stop(machine.crew);
 }
 
+void sim_machine_never_stall(void)
+{
+    machine.stall_percent = 0;
+}
+
 size_t sim_machine_heap_used(void)
 {
     size_t used = 0;
     for (unsigned index = 0; index < machine.count; index++) {
-        used += crew_heap(machine.crew, index)->used;
+        used += spares_aside(crew_heap(machine.crew, index));
     }
     return used;
 }

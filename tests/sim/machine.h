@@ -11,6 +11,8 @@
 void sim_machine_start(struct wire *wire, const struct config *config, unsigned cores);
 void sim_machine_stop(void);
 
+void sim_machine_never_stall(void);
+
 /* By all cores together. */
 size_t sim_machine_heap_used(void);
 

@@ -77,7 +77,8 @@ static bool wait_for(int descriptor, const struct bell *bell, uint64_t duration_
     struct pollfd watched[] = {{.fd = stop_signals, .events = POLLIN},
                                {.fd = bell->descriptor, .events = POLLIN},
                                {.fd = descriptor, .events = POLLIN}};
-    struct timespec timeout = {(time_t)(duration_us / 1000000), (long)(duration_us % 1000000 * 1000)};
+    struct timespec timeout = {(time_t)(duration_us / 1000000),
+                               (long)(duration_us % 1000000 * 1000)};
     ppoll(watched, COUNT_OF(watched), &timeout, NULL);
     if (watched[1].revents != 0) {
         bell_silence(bell);
