@@ -36,7 +36,7 @@ static void move_chunks(uint8_t *to, const uint8_t *from, size_t size)
     *(chunk *)(to + last) = tail;
 }
 
-void *memmove(void *destination, const void *source, size_t size)
+void *(memmove)(void *destination, const void *source, size_t size)
 {
     uint8_t *to = destination;
     const uint8_t *from = source;
@@ -54,12 +54,12 @@ void *memmove(void *destination, const void *source, size_t size)
     return destination;
 }
 
-void *memcpy(void *restrict destination, const void *restrict source, size_t size)
+void *(memcpy)(void *restrict destination, const void *restrict source, size_t size)
 {
-    return memmove(destination, source, size);
+    return (memmove)(destination, source, size);
 }
 
-void *memset(void *destination, int byte, size_t size)
+void *(memset)(void *destination, int byte, size_t size)
 {
     uint8_t *to = destination;
     if (size < sizeof(chunk)) {
