@@ -78,10 +78,23 @@ static inline bool bytes_start_with(struct bytes whole, struct bytes prefix)
     return bytes_equal(bytes_head(whole, prefix.size), prefix);
 }
 
+/* For looking at eight bytes at a time. */
+#define IN_EACH_BYTE(byte) ((byte) * UINT64_C(0x0101010101010101))
+
 /* The index of the first such byte, or the size if there is none. */
 static inline size_t bytes_find(struct bytes whole, uint8_t byte)
 {
     size_t index = 0;
+    for (uint64_t word; whole.size - index >= sizeof word; index += sizeof word) {
+        memcpy(&word, whole.data + index, sizeof word);
+        word ^= IN_EACH_BYTE(byte);
+        /* The lowest byte that is zero is the first to borrow. All our targets are little-endian.
+         */
+        uint64_t borrows = (word - IN_EACH_BYTE(1)) & ~word & IN_EACH_BYTE(0x80);
+        if (borrows != 0) {
+            return index + __builtin_ctzll(borrows) / 8;
+        }
+    }
     while (index < whole.size && whole.data[index] != byte) {
         index++;
     }

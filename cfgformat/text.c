@@ -161,9 +161,21 @@ void write_utf8(struct writer *out, uint32_t code_point)
     }
 }
 
+static size_t ascii_size(struct bytes text)
+{
+    size_t size = 0;
+    while (text.size - size >= 8 && !(load_le(text.data + size, 8) & IN_EACH_BYTE(0x80))) {
+        size += 8;
+    }
+    while (size < text.size && text.data[size] < 0x80) {
+        size++;
+    }
+    return size;
+}
+
 bool utf8_is_valid(struct bytes text)
 {
-    struct reader in = reader_of(text);
+    struct reader in = reader_of(bytes_after(text, ascii_size(text)));
     while (reader_more(&in)) {
         read_utf8(&in);
     }

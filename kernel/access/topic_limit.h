@@ -10,7 +10,8 @@ static inline const struct config_key *access_topic_limit(const struct config *c
     if (topic.size > config->limits_max_topic_len) {
         return CONFIG_KEY(limits_max_topic_len);
     }
-    if (topic_count_levels(topic) > config->limits_max_topic_levels) {
+    if (topic.size >= config->limits_max_topic_levels &&
+        topic_count_levels(topic) > config->limits_max_topic_levels) {
         return CONFIG_KEY(limits_max_topic_levels);
     }
     return NULL;

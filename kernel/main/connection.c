@@ -130,7 +130,7 @@ static void take_input(struct listener *listener, struct connection *connection,
         client_receive(listener->broker, &connection->client, bytes_of_buffer(data));
     } else {
         while (connection->client.state != CLIENT_CLOSED &&
-               take_event(listener, connection, &data)) {
+               take_event(listener, connection, &data) && data.size > 0) {
         }
     }
     drop_if_convicted(listener->broker, &connection->client);

@@ -74,6 +74,7 @@ void mqtt_write_disconnect(struct writer *out, enum mqtt_reason reason)
 /* A PUBLISH, as the pieces that are its message's and the few bytes that stand between them. */
 struct layout {
     struct bytes parts[5];
+    size_t size; /* of them all */
     uint8_t before_topic[8];
     uint8_t after_topic[24];
 };
@@ -105,11 +106,11 @@ static void lay_out(const struct mqtt_delivery *delivery, struct layout *layout)
     uint8_t flags = (publish->duplicate ? MQTT_FLAG_DUPLICATE : 0) |
                     publish->qos << MQTT_FLAGS_QOS_SHIFT | (publish->retain ? MQTT_FLAG_RETAIN : 0);
     struct writer before = writer_of(BUFFER_OF(layout->before_topic));
-    mqtt_write_header(&before, MQTT_PUBLISH, flags,
-                      2 + publish->topic.size + after.size + passed_on.size +
-                          publish->payload.size);
+    size_t rest_size = publish->topic.size + after.size + passed_on.size + publish->payload.size;
+    mqtt_write_header(&before, MQTT_PUBLISH, flags, 2 + rest_size);
     write_be16(&before, publish->topic.size);
 
+    layout->size = before.size + rest_size;
     layout->parts[0] = writer_bytes(&before);
     layout->parts[1] = publish->topic;
     layout->parts[2] = writer_bytes(&after);
@@ -121,17 +122,22 @@ size_t mqtt_delivery_size(const struct mqtt_delivery *delivery)
 {
     struct layout layout;
     lay_out(delivery, &layout);
-    size_t size = 0;
-    for (size_t i = 0; i < COUNT_OF(layout.parts); i++) {
-        size += layout.parts[i].size;
-    }
-    return size;
+    return layout.size;
 }
 
 bool mqtt_write_delivery(struct writer *out, const struct mqtt_delivery *delivery, size_t *offset)
 {
     struct layout layout;
     lay_out(delivery, &layout);
+    bool goes_whole = *offset == 0 && layout.size <= writer_room(out);
+    if (goes_whole) {
+        uint8_t *next = write_reserve(out, layout.size);
+        for (size_t i = 0; i < COUNT_OF(layout.parts); next += layout.parts[i++].size) {
+            bytes_copy(next, layout.parts[i]);
+        }
+        *offset = layout.size;
+        return true;
+    }
     size_t start = 0;
     for (size_t i = 0; i < COUNT_OF(layout.parts); start += layout.parts[i++].size) {
         struct bytes unsent = bytes_after(layout.parts[i], *offset - start);
