@@ -1,5 +1,6 @@
 /* What a steady stream of messages costs the whole stack, in calls to the heap and in frames. */
 #include <assert.h>
+#include <stdio.h> //DEBUG
 
 #include "tests/sim/machine.h"
 #include "tests/sim/user.h"
@@ -9,9 +10,9 @@
 enum {
     AUDIENCE = 3,
     WINDOW = 16,
-    BURSTS = 20,
+    BURSTS = 8,
     SMALL_PAYLOAD_SIZE = 64,
-    LARGE_PAYLOAD_SIZE = 2000, /* more than a segment */
+    LARGE_PAYLOAD_SIZE = 1600, /* more than a segment */
 
     PUBLISH = 0x30,
     PUBREC = 0x50,

@@ -34,7 +34,6 @@ struct channel {
 
 static struct {
     struct channels plan;
-    bool is_publishing;
     size_t joined_count;
     size_t owed_count; /* of the deliveries and acknowledgements that may still come */
     size_t sent_count;
@@ -65,7 +64,7 @@ static void fill_window(struct channel *channel)
 {
     bool lags = run.plan.qos > 0 && channel->acknowledged_count < channel->passed_count;
     size_t through_count = lags ? channel->acknowledged_count : channel->passed_count;
-    while (run.is_publishing && channel->sent_count < through_count + run.plan.window) {
+    while (channel->sent_count < through_count + run.plan.window) {
         publish(channel);
     }
 }
@@ -115,7 +114,6 @@ static void on_packet(struct peer *peer, uint8_t first_byte, const uint8_t *body
     } else {
         die("a subscription was refused, or a client got a packet out of turn");
     }
-    fill_window(channel);
 }
 
 static void on_failure(struct peer *peer)
@@ -138,14 +136,13 @@ static void join(struct swarm *swarm, const struct roster *roster, struct member
 static void publish_for(struct swarm *swarm, struct channel *channels, double seconds)
 {
     double until = seconds_now() + seconds;
-    run.is_publishing = true;
-    for (size_t i = 0; i < run.plan.count; i++) {
-        fill_window(&channels[i]);
-    }
     while (seconds_now() < until) {
+        /* Not as packets come: a subscriber that always had more would keep the others waiting. */
+        for (size_t i = 0; i < run.plan.count; i++) {
+            fill_window(&channels[i]);
+        }
         swarm_poll(swarm, until);
     }
-    run.is_publishing = false;
     while (run.owed_count > 0 && swarm_poll(swarm, seconds_now() + LOST_AFTER_SECONDS)) {
     }
 }
