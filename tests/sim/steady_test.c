@@ -1,6 +1,5 @@
 /* What a steady stream of messages costs the whole stack, in calls to the heap and in frames. */
 #include <assert.h>
-#include <stdio.h> //DEBUG
 
 #include "tests/sim/machine.h"
 #include "tests/sim/user.h"
@@ -10,7 +9,8 @@
 enum {
     AUDIENCE = 3,
     WINDOW = 16,
-    BURSTS = 8,
+    BURSTS = 4,
+    MAX_TRIALS = 8,
     SMALL_PAYLOAD_SIZE = 64,
     LARGE_PAYLOAD_SIZE = 1600, /* more than a segment */
 
@@ -95,7 +95,7 @@ static void await(size_t packets)
     }
 }
 
-static struct cost send_bursts(struct stream stream)
+static void send_bursts(struct stream stream)
 {
     world.cost = (struct cost){0};
     for (int burst = 0; burst < BURSTS; burst++) {
@@ -109,10 +109,9 @@ static struct cost send_bursts(struct stream stream)
         }
         await((size_t)WINDOW * (AUDIENCE + (stream.qos > 0)));
     }
-    return world.cost;
 }
 
-/* Of the bursts after the first ones. */
+/* Of the last trial. The spares grow until they have met the most that is under way at once. */
 static struct cost cost_of(struct stream stream)
 {
     static struct config config;
@@ -137,10 +136,12 @@ static struct cost cost_of(struct stream stream)
         user_send(&world.subscribers[i], SUBSCRIBE, BYTES("\0\1\0\013devices/+/t\2"));
         await(1);
     }
-    assert_int_not_equal(send_bursts(stream).allocations, 0);
-    struct cost cost = send_bursts(stream);
-    printf("cores %u qos %u size %zu: %zu allocations %zu frames\n", stream.cores, stream.qos,
-           stream.payload_size, cost.allocations, cost.frames); // DEBUG
+    send_bursts(stream);
+    assert_int_not_equal(world.cost.allocations, 0);
+    for (int trial = 0; trial < MAX_TRIALS && world.cost.allocations > 0; trial++) {
+        send_bursts(stream);
+    }
+    struct cost cost = world.cost;
 
     user_free(&world.publisher);
     for (size_t i = 0; i < AUDIENCE; i++) {
@@ -151,12 +152,19 @@ static struct cost cost_of(struct stream stream)
     return cost;
 }
 
-TEST(explore)
+TEST(a_steady_stream_allocates_nothing)
 {
     for (unsigned cores = 1; cores <= 4; cores *= 4) {
         for (uint8_t qos = 0; qos <= 2; qos++) {
-            cost_of((struct stream){cores, qos, SMALL_PAYLOAD_SIZE});
-            cost_of((struct stream){cores, qos, LARGE_PAYLOAD_SIZE});
+            assert_int_equal(cost_of((struct stream){cores, qos, SMALL_PAYLOAD_SIZE}).allocations,
+                             0);
         }
+        assert_int_equal(cost_of((struct stream){cores, 1, LARGE_PAYLOAD_SIZE}).allocations, 0);
     }
+}
+
+TEST(small_packets_share_their_segments)
+{
+    size_t packets = (size_t)BURSTS * WINDOW * (AUDIENCE + 1);
+    assert_in_range(cost_of((struct stream){1, 1, SMALL_PAYLOAD_SIZE}).frames, 1, packets / 4);
 }

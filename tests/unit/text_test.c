@@ -91,3 +91,34 @@ TEST(the_calendar_agrees_with_gmtime)
     assert_false(date_is_valid((struct date){.year = 2100, .month = 2, .day = 29}));
     assert_int_equal(date_from_unix(INT64_MAX).year, 9999);
 }
+
+TEST(a_search_by_words_finds_the_first_at_any_place)
+{
+    /* Among the neighbours are those that a borrow from the wanted byte could make look like it. */
+    static const uint8_t alphabet[] = {0x00, 0x01, '.', '/', '0', 0x80, 0x80 + '/', 0xff};
+    struct dice dice = {1};
+    for (int trial = 0; trial < 20000; trial++) {
+        uint8_t text[27];
+        for (size_t i = 0; i < sizeof text; i++) {
+            text[i] = alphabet[dice_below(&dice, sizeof alphabet)];
+        }
+        struct bytes tail = bytes_after(BYTES_OF(text), dice_below(&dice, sizeof text + 1));
+        uint8_t wanted = alphabet[dice_below(&dice, sizeof alphabet)];
+        const uint8_t *first = memchr(tail.data, wanted, tail.size);
+        assert_int_equal(bytes_find(tail, wanted),
+                         first != NULL ? (size_t)(first - tail.data) : tail.size);
+    }
+}
+
+TEST(utf8_is_checked_after_any_run_of_ascii)
+{
+    uint8_t text[27];
+    for (size_t at = 0; at + 1 < sizeof text; at++) {
+        memset(text, 'a', sizeof text);
+        text[at + 1] = 0xa4;
+        assert_false(utf8_is_valid(BYTES_OF(text)));
+        text[at] = 0xc3;
+        assert_true(utf8_is_valid(BYTES_OF(text)));
+        assert_false(utf8_is_valid(bytes_at(text, at + 1)));
+    }
+}
