@@ -175,15 +175,27 @@ void tcp_schedule(struct net *net, struct tcp_connection *connection)
     }
 }
 
+/* A message then leaves before the bare acknowledgement to its publisher. */
+static void let_data_go_first(struct tcp *tcp)
+{
+    struct list *first = tcp->senders.next;
+    if (!list_is_empty(&tcp->senders) && !tcp->found_link_full &&
+        CONTAINER_OF(first, struct tcp_connection, turn)->transfer == NULL) {
+        list_remove(first);
+        list_append(&tcp->senders, first);
+    }
+}
+
 uint64_t tcp_flush(struct net *net)
 {
     struct tcp *tcp = &net->tcp;
+    let_data_go_first(tcp);
     while (!list_is_empty(&tcp->senders)) {
         struct tcp_connection *connection =
             CONTAINER_OF(tcp->senders.next, struct tcp_connection, turn);
-        bool is_done = send_all(net, connection);
+        tcp->found_link_full = !send_all(net, connection);
         list_remove(&connection->turn);
-        if (!is_done) {
+        if (tcp->found_link_full) {
             tcp_schedule(net, connection); /* behind the others */
             break;
         }

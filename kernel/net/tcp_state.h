@@ -73,6 +73,7 @@ struct tcp {
     size_t queue_memory; /* the rings of all send queues */
     struct syn_cookies cookies;
     struct throttle resets;
+    bool found_link_full; /* at the last try; then nobody may lose a turn */
     size_t listener_count;
     struct tcp_listener *listeners[TCP_MAX_LISTENERS];
     uint16_t ports[TCP_MAX_LISTENERS];
