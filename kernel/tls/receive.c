@@ -82,7 +82,9 @@ static bool count_if_fruitless(struct tls_step *step, enum tls_content type)
         connection->fruitless_records = 0;
         return true;
     }
-    return ++connection->fruitless_records <= TLS_MAX_FRUITLESS_RECORDS ||
+    unsigned count = connection->fruitless_records + 1U;
+    connection->fruitless_records = count;
+    return count <= TLS_MAX_FRUITLESS_RECORDS ||
            tls_fail(step, ALERT_UNEXPECTED_MESSAGE,
                     "the client sent more than %d records in a row without data",
                     TLS_MAX_FRUITLESS_RECORDS);

@@ -99,7 +99,7 @@ static void send_bursts(struct stream stream)
 {
     world.cost = (struct cost){0};
     for (int burst = 0; burst < BURSTS; burst++) {
-        for (uint16_t packet_id = 1; packet_id <= WINDOW; packet_id++) {
+        for (unsigned packet_id = 1; packet_id <= WINDOW; packet_id++) {
             uint8_t room[USER_MAX_PACKET_SIZE];
             struct writer out = writer_of(BUFFER_OF(room));
             write_prefixed(&out, 2, BYTES("devices/device-1/t"));
