@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
+#include "kernel/base/spares.h"
 #include "kernel/main/crew_state.h"
 
 enum {
@@ -155,6 +156,7 @@ struct footprint stand_footprint(struct stand *stand)
     struct footprint footprint = {0};
     for (unsigned core = 0; core < stand->core_count; core++) {
         struct heap *heap = crew_heap(stand->crew, core);
+        spares_release(heap);
         heap_trim(heap);
         footprint.blocks += heap->used;
     }
