@@ -8,6 +8,12 @@ enum {
     LINK_MAX_FRAME_SIZE = 1514
 };
 
+/* What the port says of the TCP or UDP checksum in a frame that has arrived. */
+enum link_checksum {
+    LINK_UNCHECKED,
+    LINK_VOUCHED_FOR, /* the data is intact, whatever the field holds */
+};
+
 struct link {
     uint8_t address[LINK_ADDRESS_SIZE];
 
@@ -19,4 +25,7 @@ struct link {
 
     /* Sends the first `size` bytes of the reserved room. */
     void (*send)(struct link *link, size_t size);
+
+    /* Every TCP segment is to be sent with only the sum of its pseudo-header in the field. */
+    bool finishes_checksums;
 };

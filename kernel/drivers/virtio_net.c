@@ -3,15 +3,18 @@
 #include <assert.h>
 
 #include "cfgformat/text.h"
+#include "kernel/base/offload.h"
 
 enum {
+    FEATURE_FINISHES_CHECKSUMS = 1 << 0,
+    FEATURE_VOUCHES_FOR_CHECKSUMS = 1 << 1,
     FEATURE_MAC_ADDRESS = 1 << 5,
     QUEUE_INCOMING = 0,
     QUEUE_OUTGOING = 1,
 
-    /* 5.1.6. Without offloads it says nothing: ours stay zero, and the card's are skipped. */
+    /* 5.1.6 */
     HEADER_SIZE = 12,
-    LEGACY_HEADER_SIZE = 10,
+    LEGACY_HEADER_SIZE = OFFLOAD_HEADER_SIZE,
     BUFFER_SIZE = 1536
 };
 
@@ -53,7 +56,12 @@ static void send_frame(struct link *link, size_t size)
 {
     struct virtio_net *net = CONTAINER_OF(link, struct virtio_net, link);
     assert(net->spare_count > 0 && size <= LINK_MAX_FRAME_SIZE);
-    offer(net, &net->outgoing.ring, net->spare[--net->spare_count], net->header_size + size);
+    uint16_t id = net->spare[--net->spare_count];
+    if (link->finishes_checksums) {
+        uint8_t *header = virtqueue_buffer(&net->outgoing.ring, id);
+        offload_write_header(header, bytes_at(header + net->header_size, size));
+    }
+    offer(net, &net->outgoing.ring, id, net->header_size + size);
 }
 
 bool virtio_net_start(struct virtio_net *net, const struct pci_function *function,
@@ -61,9 +69,12 @@ bool virtio_net_start(struct virtio_net *net, const struct pci_function *functio
 {
     *net = (struct virtio_net){.link = {.reserve = reserve_frame, .send = send_frame}};
     struct virtio *device = &net->device;
-    if (!virtio_open(device, function, FEATURE_MAC_ADDRESS, why)) {
+    uint64_t wanted =
+        FEATURE_MAC_ADDRESS | FEATURE_FINISHES_CHECKSUMS | FEATURE_VOUCHES_FOR_CHECKSUMS;
+    if (!virtio_open(device, function, wanted, why)) {
         return false;
     }
+    net->link.finishes_checksums = device->features & FEATURE_FINISHES_CHECKSUMS;
     net->header_size = device->is_legacy ? LEGACY_HEADER_SIZE : HEADER_SIZE;
     uint8_t parts = device->is_legacy && !(device->features & VIRTIO_FEATURE_ANY_LAYOUT) ? 2 : 1;
     struct virtqueue_shape outgoing = {VIRTQUEUE_MAX_BUFFERS, BUFFER_SIZE, parts, false};
@@ -89,7 +100,7 @@ bool virtio_net_start(struct virtio_net *net, const struct pci_function *functio
     return true;
 }
 
-bool virtio_net_receive(struct virtio_net *net, struct buffer *frame)
+bool virtio_net_receive(struct virtio_net *net, struct virtio_net_frame *frame)
 {
     struct virtqueue_reply reply;
     while (virtqueue_collect(&net->incoming.ring, &reply)) {
@@ -98,7 +109,9 @@ bool virtio_net_receive(struct virtio_net *net, struct buffer *frame)
         size_t size = reply.written.size;
         if (size > net->header_size && size <= net->header_size + LINK_MAX_FRAME_SIZE) {
             virtqueue_disarm(&net->incoming.ring);
-            *frame =
+            bool may_vouch = net->device.features & FEATURE_VOUCHES_FOR_CHECKSUMS;
+            frame->checksum = may_vouch ? offload_read_header(reply.written.data) : LINK_UNCHECKED;
+            frame->content =
                 (struct buffer){reply.written.data + net->header_size, size - net->header_size};
             return true;
         }

@@ -23,11 +23,16 @@ struct virtio_net {
     bool room_is_awaited;
 };
 
+struct virtio_net_frame {
+    struct buffer content;
+    enum link_checksum checksum;
+};
+
 bool virtio_net_start(struct virtio_net *net, const struct pci_function *function,
                       struct writer *why);
 
 /* The next frame, which is the caller's until the flush. Frames of impossible size are dropped. */
-bool virtio_net_receive(struct virtio_net *net, struct buffer *frame);
+bool virtio_net_receive(struct virtio_net *net, struct virtio_net_frame *frame);
 
 /* Hands the card the frames that were sent, and the buffers of those received. */
 void virtio_net_flush(struct virtio_net *net);

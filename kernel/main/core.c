@@ -98,10 +98,10 @@ struct core *core_start(const struct core_machine *machine, const struct config 
     return core;
 }
 
-void core_receive(struct core *core, struct buffer frame)
+void core_receive(struct core *core, struct buffer frame, enum link_checksum checksum)
 {
     watch_enter(core->machine.watch, "a frame");
-    net_receive(core->net, frame);
+    net_receive(core->net, frame, checksum);
 }
 
 static void tend_spares(struct core *core)

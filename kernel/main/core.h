@@ -37,7 +37,7 @@ struct core *core_start(const struct core_machine *machine, const struct config 
                         struct writer *why);
 
 /* Handles one frame to the end. The frame is decrypted in place, and not needed afterwards. */
-void core_receive(struct core *core, struct buffer frame);
+void core_receive(struct core *core, struct buffer frame, enum link_checksum checksum);
 
 /*
  * Runs the timers that are due and sends what is waiting. Returns when it must be called again, on

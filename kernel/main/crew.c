@@ -226,12 +226,12 @@ void crew_begin_round(struct crew *crew, unsigned index, struct clock now)
     fabric_begin_round(member->port);
 }
 
-void crew_receive(struct crew *crew, struct buffer frame)
+void crew_receive(struct crew *crew, struct buffer frame, enum link_checksum checksum)
 {
     if (crew->machine.count == 1) {
-        core_receive(crew->members[0].core, frame);
+        core_receive(crew->members[0].core, frame, checksum);
     } else {
-        hub_steer(crew, frame);
+        hub_steer(crew, frame, checksum);
     }
 }
 

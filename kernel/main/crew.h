@@ -78,7 +78,7 @@ bool crew_close_store(struct crew *crew, struct clock now);
 void crew_begin_round(struct crew *crew, unsigned index, struct clock now);
 
 /* The frame may be changed, and is not needed afterwards. */
-void crew_receive(struct crew *crew, struct buffer frame);
+void crew_receive(struct crew *crew, struct buffer frame, enum link_checksum checksum);
 
 /*
  * Does a bounded amount of work. Announces "URMQTT READY" once every core can take a client.

@@ -15,7 +15,8 @@ enum {
 
 enum record_kind {
     RECORD_FRAME,
-    RECORD_BULLETIN, /* a struct net_bulletin */
+    RECORD_VOUCHED_FRAME, /* inward, and LINK_VOUCHED_FOR */
+    RECORD_BULLETIN,      /* a struct net_bulletin */
     RECORD_SEED,
     RECORD_GREETING, /* empty: the core's loop runs */
     RECORD_LINE,     /* a struct line_head, and the text */
@@ -70,7 +71,7 @@ struct crew {
     struct member members[];
 };
 
-void hub_steer(struct crew *crew, struct buffer frame);
+void hub_steer(struct crew *crew, struct buffer frame, enum link_checksum checksum);
 uint64_t hub_poll(struct crew *crew);
 bool hub_may_sleep(struct crew *crew);
 

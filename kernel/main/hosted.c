@@ -202,7 +202,8 @@ static bool start_crew(const struct options *options, struct writer *why)
     memory.size = configuration_memory_size(config, memory.size);
     pool_init(&hosted.pool, memory);
     heap_init(&hosted.heap, &hosted.pool, csprng_u64(&hosted.random));
-    hosted.link = (struct link){.reserve = reserve_frame, .send = send_frame};
+    hosted.link =
+        (struct link){.finishes_checksums = true, .reserve = reserve_frame, .send = send_frame};
     memcpy(hosted.link.address, hosted.tap.address, LINK_ADDRESS_SIZE);
 
     struct crew_machine machine = {
@@ -280,11 +281,12 @@ static bool receive_frames(unsigned *count)
 {
     for (*count = 0; *count < FRAMES_PER_ROUND; ++*count) {
         struct buffer frame = BUFFER_OF(hosted.incoming);
-        enum tap_reading reading = tap_read(&hosted.tap, &frame);
+        enum link_checksum checksum;
+        enum tap_reading reading = tap_read(&hosted.tap, &frame, &checksum);
         if (reading != TAP_FRAME) {
             return reading == TAP_EMPTY;
         }
-        crew_receive(hosted.crew, frame);
+        crew_receive(hosted.crew, frame, checksum);
     }
     return true;
 }

@@ -60,16 +60,17 @@ static void count_dropped_frame(struct crew *crew, struct member *member)
     }
 }
 
-void hub_steer(struct crew *crew, struct buffer frame)
+void hub_steer(struct crew *crew, struct buffer frame, enum link_checksum checksum)
 {
     unsigned index;
     if (!steering_pick(crew->steering, bytes_of_buffer(frame), &index)) {
-        core_receive(crew->members[0].core, frame);
+        core_receive(crew->members[0].core, frame, checksum);
         return;
     }
     struct member *member = &crew->members[index];
     struct bytes content = bytes_head(bytes_of_buffer(frame), LINK_MAX_FRAME_SIZE);
-    if (!send_what_is_owed(crew, member) || !lane_push(&member->inward, RECORD_FRAME, content)) {
+    unsigned kind = checksum == LINK_VOUCHED_FOR ? RECORD_VOUCHED_FRAME : RECORD_FRAME;
+    if (!send_what_is_owed(crew, member) || !lane_push(&member->inward, kind, content)) {
         count_dropped_frame(crew, member);
     }
 }

@@ -216,9 +216,9 @@ static _Noreturn void serve_on_first_core(void)
             reseed();
             set_date();
         }
-        struct buffer frame;
+        struct virtio_net_frame frame;
         for (int i = 0; i < FRAMES_PER_TURN && virtio_net_receive(&devices.card, &frame); i++) {
-            crew_receive(crew, frame);
+            crew_receive(crew, frame.content, frame.checksum);
         }
         uint64_t deadline_ms = min_of(crew_poll(crew, 0), upkeep_ms);
         if (crew_wants_restart(crew)) {

@@ -38,13 +38,16 @@ void spoke_init(struct member *member)
 {
     member->link = (struct link){.reserve = reserve_frame, .send = send_frame};
     memcpy(member->link.address, member->crew->machine.link->address, LINK_ADDRESS_SIZE);
+    member->link.finishes_checksums = member->crew->machine.link->finishes_checksums;
     member->log = (struct log){.clock = &member->clock, .relay = relay_line};
 }
 
 static void take_record(struct member *member, struct lane_record record)
 {
     if (record.kind == RECORD_FRAME) {
-        core_receive(member->core, record.content);
+        core_receive(member->core, record.content, LINK_UNCHECKED);
+    } else if (record.kind == RECORD_VOUCHED_FRAME) {
+        core_receive(member->core, record.content, LINK_VOUCHED_FOR);
     } else if (record.kind == RECORD_BULLETIN) {
         net_follow(core_net(member->core), (const void *)record.content.data);
     } else {

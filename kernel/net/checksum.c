@@ -36,3 +36,9 @@ uint16_t checksum_of_transport(uint32_t source, uint32_t destination, uint8_t pr
 {
     return ~fold((uint64_t)source + destination + protocol + packet.size + sum_of(packet));
 }
+
+uint16_t checksum_pseudo_header_sum(uint32_t source, uint32_t destination, uint8_t protocol,
+                                    size_t size)
+{
+    return fold((uint64_t)source + destination + protocol + size);
+}

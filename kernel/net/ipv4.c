@@ -1,12 +1,13 @@
 #include "kernel/net/stack.h"
 
-void ipv4_receive(struct net *net, const struct ethernet_frame *frame)
+void ipv4_receive(struct net *net, const struct ethernet_frame *frame, enum link_checksum checksum)
 {
     struct ipv4_packet packet;
     if (!ipv4_parse(frame->payload, &packet) ||
         !interface_is_peer(&net->interface, packet.source)) {
         return;
     }
+    packet.is_vouched_for = checksum == LINK_VOUCHED_FOR;
     bool is_ours = net_is_ready(net) && packet.destination == net->interface.address;
     if (packet.protocol == IPV4_UDP) {
         /* RFC 2131 4.1: an offer may be sent to the address that it offers. */
@@ -63,7 +64,7 @@ void ipv4_send(struct net *net, const struct ipv4_draft *draft, uint8_t protocol
         return;
     }
     struct ipv4_packet packet = {net->interface.address, draft->destination, protocol,
-                                 writer_bytes(&draft->payload)};
+                                 .payload = writer_bytes(&draft->payload)};
     struct writer out = ethernet_begin(net, draft->frame, draft->link_address, ETHERNET_IPV4);
     ipv4_write_header(&out, &packet);
     write_reserve(&out, packet.payload.size);

@@ -24,7 +24,7 @@ struct ipv4_draft {
     struct writer payload; /* with the room that the MTU leaves */
 };
 
-void ipv4_receive(struct net *net, const struct ethernet_frame *frame);
+void ipv4_receive(struct net *net, const struct ethernet_frame *frame, enum link_checksum checksum);
 
 /* False while the link is full. */
 bool ipv4_begin(struct net *net, const struct peer *peer, struct ipv4_draft *draft);

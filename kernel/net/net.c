@@ -87,7 +87,7 @@ bool net_is_ready(const struct net *net)
     return net->interface.address != 0;
 }
 
-void net_receive(struct net *net, struct buffer frame)
+void net_receive(struct net *net, struct buffer frame, enum link_checksum checksum)
 {
     struct ethernet_frame parsed;
     if (!ethernet_parse(bytes_of_buffer(frame), &parsed) ||
@@ -96,7 +96,7 @@ void net_receive(struct net *net, struct buffer frame)
         return;
     }
     if (parsed.type == ETHERNET_IPV4) {
-        ipv4_receive(net, &parsed);
+        ipv4_receive(net, &parsed, checksum);
     } else if (parsed.type == ETHERNET_ARP) {
         arp_receive(net, parsed.payload);
     }

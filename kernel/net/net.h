@@ -41,7 +41,7 @@ struct net *net_create(const struct net_machine *machine, const struct config *c
 void net_destroy(struct net *net);
 
 /* Listeners may change the frame in place. It is not needed afterwards. */
-void net_receive(struct net *net, struct buffer frame);
+void net_receive(struct net *net, struct buffer frame, enum link_checksum checksum);
 
 /* Runs what is due, and makes the calls that tcp_resume() and tcp_abort() put off. */
 void net_run_timers(struct net *net);

@@ -18,6 +18,8 @@ enum {
     IPV4_OPTION_STRICT_ROUTE = 137,
     TCP_OPTION_SEGMENT_SIZE = 2,
     TCP_OPTION_WINDOW_SHIFT = 3,
+    TCP_OPTION_SACK_PERMITTED = 4,
+    TCP_OPTION_SACK = 5,
 
     IPV4_CHECKSUM_OFFSET = 10,
     ICMP_CHECKSUM_OFFSET = 2,
@@ -125,6 +127,7 @@ static size_t read_ipv4_header(struct reader *in, struct ipv4_packet *out)
     reader_require(in, (read_be16(in) & ~IPV4_DONT_FRAGMENT) == 0);
     read_u8(in); /* time to live */
     out->protocol = read_u8(in);
+    out->is_vouched_for = false;
     read_be16(in); /* checksum */
     out->source = read_be32(in);
     out->destination = read_be32(in);
@@ -201,12 +204,12 @@ bool udp_parse(const struct ipv4_packet *packet, struct udp_datagram *out)
     out->source_port = read_be16(&in);
     out->destination_port = read_be16(&in);
     size_t size = read_be16(&in);
-    bool has_checksum = read_be16(&in) != 0;
+    bool needs_check = read_be16(&in) != 0 && !packet->is_vouched_for;
     reader_require(&in, size >= UDP_HEADER_SIZE);
     out->payload = read_bytes(&in, size - UDP_HEADER_SIZE);
     return reader_ok(&in) &&
-           (!has_checksum || checksum_of_transport(packet->source, packet->destination, IPV4_UDP,
-                                                   bytes_head(packet->payload, size)) == 0);
+           (!needs_check || checksum_of_transport(packet->source, packet->destination, IPV4_UDP,
+                                                  bytes_head(packet->payload, size)) == 0);
 }
 
 void udp_write(struct writer *out, uint32_t source, uint32_t destination,
@@ -221,10 +224,25 @@ void udp_write(struct writer *out, uint32_t source, uint32_t destination,
     put_checksum(out, UDP_CHECKSUM_OFFSET, checksum != 0 ? checksum : UINT16_MAX);
 }
 
-/* RFC 9293 3.2; RFC 7323 2.3 has a shift that is too large read as the largest. */
-static bool tcp_parse_options(struct bytes options, struct tcp_options *out)
+/* RFC 2018 3 */
+static bool tcp_parse_blocks(struct bytes option, struct tcp_segment *out)
 {
+    struct reader in = reader_of(option);
+    out->block_count = 0;
+    do {
+        struct tcp_block *block = &out->blocks[out->block_count++];
+        block->start = read_be32(&in);
+        block->end = read_be32(&in);
+    } while (reader_more(&in) && out->block_count < TCP_MAX_BLOCKS);
+    return reader_done(&in);
+}
+
+/* RFC 9293 3.2; RFC 7323 2.3 has a shift that is too large read as the largest. */
+static bool tcp_parse_options(struct bytes options, struct tcp_segment *segment)
+{
+    struct tcp_options *out = &segment->options;
     *out = (struct tcp_options){0};
+    segment->block_count = 0;
     struct reader in = reader_of(options);
     for (struct option option; read_option(&in, &option);) {
         struct reader value = reader_of(option.value);
@@ -235,6 +253,11 @@ static bool tcp_parse_options(struct bytes options, struct tcp_options *out)
             out->scales_windows = true;
             out->window_shift = min_of(read_u8(&value), TCP_MAX_WINDOW_SHIFT);
             reader_require(&in, reader_done(&value));
+        } else if (option.kind == TCP_OPTION_SACK_PERMITTED) {
+            out->permits_sack = true;
+            reader_require(&in, reader_done(&value));
+        } else if (option.kind == TCP_OPTION_SACK) {
+            reader_require(&in, tcp_parse_blocks(option.value, segment));
         }
     }
     return reader_ok(&in);
@@ -256,16 +279,25 @@ bool tcp_parse(const struct ipv4_packet *packet, struct tcp_segment *out)
     read_be32(&in); /* checksum and urgent pointer */
     struct bytes options = read_bytes(&in, header_size - TCP_HEADER_SIZE);
     out->payload = read_rest(&in);
-    return reader_ok(&in) && tcp_parse_options(options, &out->options) &&
-           checksum_of_transport(packet->source, packet->destination, IPV4_TCP, packet->payload) ==
-               0;
+    return reader_ok(&in) && tcp_parse_options(options, out) &&
+           (packet->is_vouched_for || checksum_of_transport(packet->source, packet->destination,
+                                                            IPV4_TCP, packet->payload) == 0);
+}
+
+static void write_padded_option(struct writer *out, uint8_t kind, size_t value_size)
+{
+    write_u8(out, OPTION_PADDING);
+    write_u8(out, OPTION_PADDING);
+    write_u8(out, kind);
+    write_u8(out, OPTION_HEADER_SIZE + value_size);
 }
 
 void tcp_write_header(struct writer *out, const struct tcp_segment *segment)
 {
     const struct tcp_options *options = &segment->options;
-    size_t words =
-        TCP_HEADER_SIZE / WORD_SIZE + (options->segment_size != 0) + options->scales_windows;
+    size_t blocks_size = segment->block_count * TCP_BLOCK_SIZE;
+    size_t words = (TCP_HEADER_SIZE + blocks_size) / WORD_SIZE + (blocks_size > 0) +
+                   (options->segment_size != 0) + options->scales_windows + options->permits_sack;
     write_be16(out, segment->source_port);
     write_be16(out, segment->destination_port);
     write_be32(out, segment->sequence);
@@ -285,10 +317,26 @@ void tcp_write_header(struct writer *out, const struct tcp_segment *segment)
         write_u8(out, OPTION_HEADER_SIZE + sizeof options->window_shift);
         write_u8(out, options->window_shift);
     }
+    if (options->permits_sack) {
+        write_padded_option(out, TCP_OPTION_SACK_PERMITTED, 0);
+    }
+    if (blocks_size > 0) {
+        write_padded_option(out, TCP_OPTION_SACK, blocks_size);
+    }
+    for (size_t i = 0; i < segment->block_count; i++) {
+        write_be32(out, segment->blocks[i].start);
+        write_be32(out, segment->blocks[i].end);
+    }
 }
 
 void tcp_seal(struct writer *out, uint32_t source, uint32_t destination)
 {
     put_checksum(out, TCP_CHECKSUM_OFFSET,
                  checksum_of_transport(source, destination, IPV4_TCP, writer_bytes(out)));
+}
+
+void tcp_begin_seal(struct writer *out, uint32_t source, uint32_t destination)
+{
+    put_checksum(out, TCP_CHECKSUM_OFFSET,
+                 checksum_pseudo_header_sum(source, destination, IPV4_TCP, out->size));
 }

@@ -58,6 +58,7 @@ struct ipv4_packet {
     uint32_t destination;
     uint8_t protocol;
     struct bytes payload;
+    bool is_vouched_for; /* by the link, so that TCP and UDP need not check; no parser sets it */
 };
 
 /* Fragments and source routes are refused too. */
@@ -118,6 +119,9 @@ enum {
     TCP_PSH = 0x08,
     TCP_ACK = 0x10,
     TCP_MAX_WINDOW_SHIFT = 14,
+    TCP_MAX_BLOCKS = 4,
+    TCP_BLOCKS_HEADER_SIZE = 4,
+    TCP_BLOCK_SIZE = 8,
 };
 
 /* They count only in a SYN. */
@@ -125,6 +129,13 @@ struct tcp_options {
     uint16_t segment_size; /* 0 if not given */
     bool scales_windows;
     uint8_t window_shift;
+    bool permits_sack;
+};
+
+/* RFC 2018 3 */
+struct tcp_block {
+    uint32_t start;
+    uint32_t end;
 };
 
 struct tcp_segment {
@@ -135,6 +146,8 @@ struct tcp_segment {
     uint8_t flags;
     uint16_t window;
     struct tcp_options options;
+    uint8_t block_count; /* none are written beside options */
+    struct tcp_block blocks[TCP_MAX_BLOCKS];
     struct bytes payload;
 };
 
@@ -143,3 +156,6 @@ bool tcp_parse(const struct ipv4_packet *packet, struct tcp_segment *out);
 /* Write the header, then the payload from wherever it is, then seal the whole. */
 void tcp_write_header(struct writer *out, const struct tcp_segment *segment);
 void tcp_seal(struct writer *out, uint32_t source, uint32_t destination);
+
+/* In place of that, for a link that finishes checksums. */
+void tcp_begin_seal(struct writer *out, uint32_t source, uint32_t destination);

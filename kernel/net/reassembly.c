@@ -52,7 +52,7 @@ bool reassembly_insert(struct reassembly *held, struct reassembly_pool *pool, ui
 {
     assert(data.size > 0 && offset + data.size <= REASSEMBLY_CAPACITY);
     struct range *ranges = held->ranges;
-    struct range merged = {offset, offset + data.size};
+    struct range merged = {offset, offset + data.size, ++held->insertions};
 
     /* The new range swallows those from `first` up to `after`. */
     size_t first = 0;
@@ -80,6 +80,25 @@ uint32_t reassembly_ready(const struct reassembly *held)
     return held->range_count > 0 && held->ranges[0].start == 0 ? held->ranges[0].end : 0;
 }
 
+size_t reassembly_latest(const struct reassembly *held, struct range *out, size_t most)
+{
+    size_t count = 0;
+    for (size_t i = reassembly_ready(held) > 0; i < held->range_count; i++) {
+        struct range range = held->ranges[i];
+        for (size_t place = 0; place < count; place++) {
+            if ((int32_t)(range.last_insertion - out[place].last_insertion) > 0) {
+                struct range older = out[place];
+                out[place] = range;
+                range = older;
+            }
+        }
+        if (count < most) {
+            out[count++] = range;
+        }
+    }
+    return count;
+}
+
 struct buffer reassembly_peek(const struct reassembly *held)
 {
     uint32_t ready = reassembly_ready(held);
@@ -103,8 +122,9 @@ void reassembly_advance(struct reassembly *held, struct reassembly_pool *pool, u
     for (size_t i = 0; i < held->range_count; i++) {
         struct range range = held->ranges[i];
         if (range.end > size) {
-            held->ranges[kept++] =
-                (struct range){range.start - min_of(range.start, size), range.end - size};
+            range.start -= min_of(range.start, size);
+            range.end -= size;
+            held->ranges[kept++] = range;
         }
     }
     held->range_count = kept;

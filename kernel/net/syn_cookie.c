@@ -1,20 +1,41 @@
 #include "kernel/net/syn_cookie.h"
 
+#include <assert.h>
+
 enum {
-    SIZE_BITS = 3,
-    SHIFT_BITS = 4,
-    PERIOD_BIT = SIZE_BITS + SHIFT_BITS,
+    PERIOD_BIT = 7,
     PLAIN_BITS = PERIOD_BIT + 1,
-    NO_SHIFT = TCP_MAX_WINDOW_SHIFT + 1,
     DEFAULT_SEGMENT_SIZE = 536, /* RFC 9293 3.7.1 */
+
+    /* A code is one of the tiny sizes alone, or any other size with one of these kinds. */
+    TINY_SIZES = 2,
+    KIND_BARE = 0,
+    KIND_SHIFT = 1, /* and up: without SACK, only the usual shifts */
+    FIRST_USUAL_SHIFT = 7,
+    USUAL_SHIFTS = 4,
+    KIND_SACK = KIND_SHIFT + USUAL_SHIFTS,
+    KIND_SACK_AND_SHIFT, /* and up: every shift */
+    KINDS = KIND_SACK_AND_SHIFT + TCP_MAX_WINDOW_SHIFT + 1,
 };
 
 /* Small stacks, the default, tunnels, clouds with an MTU of 1450 or 1460, PPPoE, and Ethernet. */
-static const uint16_t segment_sizes[1 << SIZE_BITS] = {64, 256, 536, 1024, 1220, 1360, 1410, 1460};
+static const uint16_t segment_sizes[] = {64, 256, 536, 1024, 1220, 1360, 1410, 1460};
+
+static_assert(TINY_SIZES + (COUNT_OF(segment_sizes) - TINY_SIZES) * KINDS == 1 << PERIOD_BIT,
+              "every code has a meaning");
 
 static uint32_t field(uint32_t word, unsigned first_bit, unsigned bit_count)
 {
     return word >> first_bit & ((1u << bit_count) - 1);
+}
+
+static unsigned kind_of(const struct tcp_options *options)
+{
+    if (options->permits_sack) {
+        return options->scales_windows ? KIND_SACK_AND_SHIFT + options->window_shift : KIND_SACK;
+    }
+    unsigned place = options->window_shift - FIRST_USUAL_SHIFT;
+    return options->scales_windows && place < USUAL_SHIFTS ? KIND_SHIFT + place : KIND_BARE;
 }
 
 static uint32_t encode_options(const struct tcp_options *options)
@@ -24,18 +45,27 @@ static uint32_t encode_options(const struct tcp_options *options)
     while (index > 0 && segment_sizes[index] > size) {
         index--;
     }
-    uint32_t shift = options->scales_windows ? options->window_shift : NO_SHIFT;
-    return shift << SIZE_BITS | index;
+    return index < TINY_SIZES ? index
+                              : TINY_SIZES + (index - TINY_SIZES) * KINDS + kind_of(options);
 }
 
-static struct tcp_options decode_options(uint32_t cookie)
+struct tcp_options syn_cookie_options(uint32_t cookie)
 {
-    uint32_t shift = field(cookie, SIZE_BITS, SHIFT_BITS);
-    return (struct tcp_options){
-        .segment_size = segment_sizes[field(cookie, 0, SIZE_BITS)],
-        .scales_windows = shift != NO_SHIFT,
-        .window_shift = shift != NO_SHIFT ? shift : 0,
+    uint32_t code = field(cookie, 0, PERIOD_BIT);
+    if (code < TINY_SIZES) {
+        return (struct tcp_options){.segment_size = segment_sizes[code]};
+    }
+    unsigned kind = (code - TINY_SIZES) % KINDS;
+    struct tcp_options options = {
+        .segment_size = segment_sizes[TINY_SIZES + (code - TINY_SIZES) / KINDS],
+        .scales_windows = kind != KIND_BARE && kind != KIND_SACK,
+        .permits_sack = kind >= KIND_SACK,
     };
+    if (options.scales_windows) {
+        options.window_shift = options.permits_sack ? kind - KIND_SACK_AND_SHIFT
+                                                    : kind - KIND_SHIFT + FIRST_USUAL_SHIFT;
+    }
+    return options;
 }
 
 static uint32_t bake(const struct syn_cookies *cookies, const struct flow *flow, uint32_t sequence,
@@ -76,7 +106,7 @@ enum syn_cookie_verdict syn_cookie_check(const struct syn_cookies *cookies, cons
     uint32_t cookie = segment->acknowledgement - 1;
     uint32_t period = now_ms / SYN_COOKIE_PERIOD_MS;
     period -= (period ^ field(cookie, PERIOD_BIT, 1)) & 1;
-    *options = decode_options(cookie);
+    *options = syn_cookie_options(cookie);
 
     /* The sequence number is only added, so the difference says how far into its stream this is. */
     uint32_t if_first =

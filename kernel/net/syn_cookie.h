@@ -5,8 +5,9 @@
  *     24 bits  the peer's initial sequence number, plus a keyed hash of the flow, the period and
  *              the bits below
  *      1 bit   of the period
- *      4 bits  the peer's window shift
- *      3 bits  its segment size
+ *      7 bits  the peer's segment size and window shift, and whether it has SACK
+ *
+ * Every mix of those would take a bit from the hash, so a few rare ones are declined in part.
  */
 #pragma once
 
@@ -44,7 +45,10 @@ enum syn_cookie_verdict {
 uint32_t syn_cookie_make(struct syn_cookies *cookies, const struct flow *flow,
                          const struct tcp_segment *syn, uint64_t now_ms);
 
-/* Recovers the SYN's options, with the segment size rounded down. */
+/* What the cookie holds of the SYN's options. The SYN-ACK must agree to no others. */
+struct tcp_options syn_cookie_options(uint32_t cookie);
+
+/* Recovers those options too. */
 enum syn_cookie_verdict syn_cookie_check(const struct syn_cookies *cookies, const struct flow *flow,
                                          const struct tcp_segment *segment, uint64_t now_ms,
                                          struct tcp_options *options);

@@ -66,6 +66,7 @@ struct tcp_transfer *tcp_provide_transfer(struct net *net, struct tcp_connection
         if (connection->transfer != NULL) {
             connection->transfer->connection = connection;
             connection->transfer->deadline_ms = CLOCK_NEVER;
+            connection->transfer->judge_at_ms = CLOCK_NEVER;
         }
     }
     return connection->transfer;
@@ -94,6 +95,7 @@ void tcp_release_transfer(struct net *net, struct tcp_connection *connection)
     if (transfer != NULL) {
         timer_stop(&transfer->timer);
         list_remove(&transfer->resumed);
+        tcp_drop_scoreboard(net, transfer);
         tcp_drop_held(net, transfer);
         tcp_drop_queued(net, transfer, transfer->queue.size);
         spares_put(net->heap, transfer);
@@ -107,8 +109,12 @@ size_t tcp_send_room(const struct tcp_connection *connection)
     if (connection->state != TCP_OPEN) {
         return 0;
     }
-    size_t wanted = min_of(connection->send_window, 2 * (uint64_t)connection->congestion_window);
-    wanted = max_of(TCP_MIN_SEND_ROOM, min_of(wanted, TCP_MAX_SEND_ROOM));
+    /* What has arrived beyond a hole stays in the queue, but has left the congestion window. */
+    const struct scoreboard *board = tcp_scoreboard(connection);
+    size_t wanted = 2 * (size_t)connection->congestion_window + (board != NULL ? board->end : 0);
+    bool is_ample = connection->transfer != NULL && connection->transfer->has_ample_memory;
+    wanted = min_of(wanted, is_ample ? TCP_AMPLE_SEND_ROOM : TCP_MAX_SEND_ROOM);
+    wanted = max_of(TCP_MIN_SEND_ROOM, min_of(wanted, connection->send_window));
     return wanted - min_of(wanted, tcp_unacknowledged(connection));
 }
 
@@ -127,6 +133,7 @@ static bool enqueue(struct net *net, struct tcp_transfer *transfer, struct bytes
     size_t capacity = transfer->queue.capacity;
     bool is_queued = send_queue_append(&transfer->queue, net->heap, data);
     net->tcp.queue_memory += transfer->queue.capacity - capacity;
+    transfer->has_ample_memory = heap_available(net->heap) / net->core_count >= TCP_AMPLE_MEMORY;
     return is_queued;
 }
 

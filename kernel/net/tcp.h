@@ -55,10 +55,14 @@ struct tcp_connection {
     uint8_t listener;
     uint8_t state;
     uint8_t ending;
+    uint8_t reordering; /* how much of it the path has shown lately */
     uint8_t send_shift : 4;
     bool scales_windows : 1;
     bool owes_acknowledgement : 1;
     bool is_paused : 1;
+    bool uses_sack : 1;
+    bool has_probed : 1; /* or timed out, since the round trip was last measured */
+    bool probe_may_have_repaired : 1;
 };
 
 static_assert(sizeof(struct tcp_connection) <= 96, "a million of these must stay small");

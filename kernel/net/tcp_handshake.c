@@ -36,9 +36,9 @@ static void send_cookie(struct net *net, const struct peer *peer, const struct f
     reply.sequence = syn_cookie_make(&net->tcp.cookies, flow, syn, net->clock->now_ms);
     reply.acknowledgement = syn->sequence + 1;
     reply.window = UINT16_MAX;
-    reply.options = (struct tcp_options){.segment_size = net->interface.mtu - TCP_HEADERS_SIZE,
-                                         .scales_windows = syn->options.scales_windows,
-                                         .window_shift = TCP_RECEIVE_SHIFT};
+    reply.options = syn_cookie_options(reply.sequence);
+    reply.options.segment_size = net->interface.mtu - TCP_HEADERS_SIZE;
+    reply.options.window_shift = TCP_RECEIVE_SHIFT;
     tcp_send_stateless(net, peer, &reply);
 }
 
@@ -70,6 +70,7 @@ static struct tcp_connection *redeem_cookie(struct net *net, const struct peer *
         .listener = index,
         .send_shift = options.window_shift,
         .scales_windows = options.scales_windows,
+        .uses_sack = options.permits_sack,
     };
     tcp_congestion_init(connection);
     syn_cookie_spend(&tcp->cookies, flow, segment);

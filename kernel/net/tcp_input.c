@@ -42,6 +42,17 @@ static bool acknowledges_plausibly(const struct tcp_connection *connection,
            distance <= tcp_in_flight(connection);
 }
 
+/* RFC 2883: data that came twice tells the peer that it gave up too soon. */
+static bool report_repeat(struct net *net, struct tcp_connection *connection,
+                          const struct tcp_segment *segment)
+{
+    uint32_t behind = connection->receive_next - segment->sequence;
+    struct tcp_block repeat = {segment->sequence,
+                               segment->sequence + min_of(behind, segment->payload.size)};
+    return connection->uses_sack && behind > 0 && behind <= REASSEMBLY_CAPACITY &&
+           tcp_report_repeat(net, connection, repeat);
+}
+
 /* Whether the segment is to be processed. If not, it has had the answer that it is due. */
 static bool screen(struct net *net, struct tcp_connection *connection,
                    const struct tcp_segment *segment)
@@ -65,10 +76,10 @@ static bool screen(struct net *net, struct tcp_connection *connection,
     if (is_in_window && acknowledges_plausibly(connection, segment)) {
         return true;
     }
-    if (!is_in_window && segment->payload.size > 0) {
-        owe_acknowledgement(net, connection); /* data cannot start a war of acknowledgements */
-    } else {
+    if (is_in_window || segment->payload.size == 0) {
         challenge(net, connection);
+    } else if (!report_repeat(net, connection, segment)) {
+        owe_acknowledgement(net, connection); /* data cannot start a war of acknowledgements */
     }
     return false;
 }
@@ -83,12 +94,24 @@ static void note_alive(struct tcp_connection *connection, const struct peer *pee
     }
 }
 
+/* `news` is how many bytes were not known to have arrived, in order or beyond a hole. */
+static void take_delivery(struct net *net, struct tcp_connection *connection, uint32_t acknowledged,
+                          uint32_t news)
+{
+    struct tcp_transfer *transfer = connection->transfer;
+    const struct scoreboard *board = transfer->scoreboard;
+    uint32_t timed_end = transfer->timed_end;
+    tcp_congestion_on_delivery(connection, news);
+    if (timed_end != 0 && (board != NULL ? scoreboard_has_arrived(board, timed_end - 1)
+                                         : acknowledged >= timed_end)) {
+        tcp_note_round_trip(connection, net->clock->now_ms - transfer->timed_at_ms);
+        transfer->timed_end = 0;
+    }
+}
+
 static void take_progress(struct net *net, struct tcp_connection *connection, uint32_t acknowledged)
 {
     struct tcp_transfer *transfer = connection->transfer;
-    if (transfer->timed_end != 0 && acknowledged >= transfer->timed_end) {
-        tcp_note_round_trip(connection, net->clock->now_ms - transfer->timed_at_ms);
-    }
     tcp_congestion_on_progress(connection, acknowledged);
 
     transfer->peer_saw_our_finish = acknowledged > transfer->queue.size;
@@ -98,6 +121,11 @@ static void take_progress(struct net *net, struct tcp_connection *connection, ui
     transfer->sent -= min_of(transfer->sent, acknowledged);
     transfer->recovery_end -= min_of(transfer->recovery_end, acknowledged);
     transfer->timed_end -= min_of(transfer->timed_end, acknowledged);
+    transfer->last_segment -= min_of(transfer->last_segment, acknowledged);
+    if (transfer->scoreboard != NULL) {
+        scoreboard_advance(transfer->scoreboard, acknowledged);
+    }
+    transfer->owes_loss_probe = false;
     transfer->window_probes = 0;
     transfer->progress_ms = net->clock->now_ms;
     tcp_restart_timer(net, connection); /* RFC 6298 5.3 */
@@ -120,9 +148,18 @@ static void take_acknowledgement(struct net *net, struct tcp_connection *connect
         connection->send_window_sequence = segment->sequence;
         connection->largest_send_window = max_of(connection->largest_send_window, window);
     }
+    uint32_t news = connection->uses_sack ? tcp_take_blocks(net, connection, segment, acknowledged)
+                                          : (uint32_t)acknowledged;
+    if (news > 0) {
+        take_delivery(net, connection, acknowledged, news);
+    }
     if (acknowledged > 0) {
         take_progress(net, connection, acknowledged);
-    } else if (says_nothing_new && window > 0 && tcp_in_flight(connection) > 0) {
+    }
+    if (tcp_scoreboard(connection) != NULL) {
+        tcp_judge_holes(net, connection);
+    } else if (acknowledged == 0 && says_nothing_new && window > 0 &&
+               tcp_in_flight(connection) > 0 && !tcp_reports_a_repeat(segment)) {
         tcp_congestion_on_duplicate(connection); /* RFC 5681 2 */
     }
 }
@@ -176,10 +213,10 @@ static void pass_through(struct net *net, struct tcp_connection *connection, str
     deliver(net, connection, (struct buffer){(uint8_t *)data.data, data.size});
 }
 
-/* RFC 5681 4.2: at once, for the peer counts them. One that is owed would not be a duplicate. */
+/* RFC 5681 4.2: at once. A peer without SACK counts them, and an owed one would not count. */
 static void send_duplicate(struct net *net, struct tcp_connection *connection)
 {
-    if (connection->owes_acknowledgement) {
+    if (connection->owes_acknowledgement && !connection->uses_sack) {
         tcp_send_empty(net, connection, TCP_ACK);
     }
     if (!tcp_send_empty(net, connection, TCP_ACK)) {
@@ -194,21 +231,26 @@ static void take_data(struct net *net, struct tcp_connection *connection,
     uint32_t gap = distance > 0 ? distance : 0;
     struct bytes data = bytes_after(segment->payload, distance < 0 ? -distance : 0);
     data = bytes_head(data, tcp_receive_window(connection) - gap);
+    bool is_reported = report_repeat(net, connection, segment);
     if (gap > 0) {
+        if (data.size > 0 && connection->state == TCP_OPEN) {
+            hold(net, connection, gap, data);
+        }
         send_duplicate(net, connection);
-    } else {
+        return;
+    }
+    if (data.size > 0 || !is_reported) {
         owe_acknowledgement(net, connection);
     }
-
     if (data.size == 0) {
         return;
     }
     if (connection->state == TCP_CLOSING) {
-        connection->receive_next += gap == 0 ? data.size : 0;
-    } else if (gap == 0 && !connection->is_paused && tcp_undelivered(connection) == 0) {
+        connection->receive_next += data.size;
+    } else if (!connection->is_paused && tcp_undelivered(connection) == 0) {
         pass_through(net, connection, data);
     } else {
-        hold(net, connection, gap, data);
+        hold(net, connection, 0, data);
     }
     tcp_deliver_held(net, connection);
 }
@@ -281,7 +323,7 @@ void tcp_lower_path_mtu(struct net *net, const struct flow *flow, uint32_t seque
     if (connection != NULL && segment_size < connection->segment_size &&
         sequence - connection->send_unacknowledged < tcp_in_flight(connection)) {
         connection->segment_size = segment_size;
-        connection->transfer->sent = 0;
+        tcp_go_back(net, connection->transfer);
         tcp_schedule(net, connection);
     }
 }

@@ -1,6 +1,16 @@
 /* Each round, the connections that something happened to send what they may, and tidy up. */
 #include "kernel/net/stack.h"
 
+static void seal_and_send(struct net *net, struct ipv4_draft *draft)
+{
+    if (net->link->finishes_checksums) {
+        tcp_begin_seal(&draft->payload, net->interface.address, draft->destination);
+    } else {
+        tcp_seal(&draft->payload, net->interface.address, draft->destination);
+    }
+    ipv4_send(net, draft, IPV4_TCP);
+}
+
 bool tcp_send_stateless(struct net *net, const struct peer *peer, const struct tcp_segment *segment)
 {
     struct ipv4_draft draft;
@@ -8,14 +18,39 @@ bool tcp_send_stateless(struct net *net, const struct peer *peer, const struct t
         return false;
     }
     tcp_write_header(&draft.payload, segment);
-    tcp_seal(&draft.payload, net->interface.address, peer->address);
-    ipv4_send(net, &draft, IPV4_TCP);
+    seal_and_send(net, &draft);
     return true;
 }
 
+/* A renewed lease may have lowered the MTU since the handshake. */
+static uint32_t full_size(const struct net *net, const struct tcp_connection *connection)
+{
+    return min_of(connection->segment_size, net->interface.mtu - TCP_HEADERS_SIZE);
+}
+
+/* RFC 2018 4: as many as fit in `room`, the latest first. */
+static void add_blocks(const struct tcp_connection *connection, struct tcp_segment *segment,
+                       uint32_t room)
+{
+    const struct tcp_transfer *transfer = connection->transfer;
+    if (transfer == NULL || transfer->held == NULL || !connection->uses_sack ||
+        connection->state != TCP_OPEN || transfer->peer_has_finished) {
+        return;
+    }
+    size_t fitting = (room - min_of(room, TCP_BLOCKS_HEADER_SIZE)) / TCP_BLOCK_SIZE;
+    struct range ranges[TCP_MAX_BLOCKS];
+    size_t count = reassembly_latest(transfer->held, ranges,
+                                     min_of(fitting, TCP_MAX_BLOCKS - segment->block_count));
+    uint32_t origin = connection->receive_next - tcp_undelivered(connection);
+    for (size_t i = 0; i < count; i++) {
+        segment->blocks[segment->block_count++] =
+            (struct tcp_block){origin + ranges[i].start, origin + ranges[i].end};
+    }
+}
+
 /* `offset` counts from send_unacknowledged, and `size` bytes of the queue go along. */
-static bool send_segment(struct net *net, struct tcp_connection *connection, uint8_t flags,
-                         uint32_t offset, uint32_t size)
+static bool send_segment(struct net *net, struct tcp_connection *connection,
+                         struct tcp_segment *segment, uint32_t offset, uint32_t size)
 {
     struct peer peer = {connection->peer_address, connection->peer_link_address, .is_proven = true};
     struct ipv4_draft draft;
@@ -23,41 +58,68 @@ static bool send_segment(struct net *net, struct tcp_connection *connection, uin
         return false;
     }
     unsigned shift = connection->scales_windows ? TCP_RECEIVE_SHIFT : 0;
-    struct tcp_segment segment = {
-        .source_port = net->tcp.ports[connection->listener],
-        .destination_port = connection->peer_port,
-        .sequence = connection->send_unacknowledged + offset,
-        .acknowledgement = connection->receive_next,
-        .flags = flags,
-        .window = tcp_receive_window(connection) >> shift,
-    };
-    tcp_write_header(&draft.payload, &segment);
+    segment->source_port = net->tcp.ports[connection->listener];
+    segment->destination_port = connection->peer_port;
+    segment->sequence = connection->send_unacknowledged + offset;
+    segment->acknowledgement = connection->receive_next;
+    segment->window = tcp_receive_window(connection) >> shift;
+    add_blocks(connection, segment, full_size(net, connection) - size);
+    tcp_write_header(&draft.payload, segment);
     if (size > 0) {
         send_queue_copy(&connection->transfer->queue, offset, size, &draft.payload);
     }
-    tcp_seal(&draft.payload, net->interface.address, peer.address);
-    ipv4_send(net, &draft, IPV4_TCP);
+    seal_and_send(net, &draft);
     connection->owes_acknowledgement = false;
     return true;
 }
 
-/* From the highest sequence number sent, unless the peer has since pulled its window in. */
+/* The highest sequence number sent, unless the peer has since pulled its window in. */
+static uint32_t offset_for_empty(const struct tcp_connection *connection)
+{
+    return min_of(tcp_in_flight(connection), connection->send_window);
+}
+
 bool tcp_send_empty(struct net *net, struct tcp_connection *connection, uint8_t flags)
 {
-    uint32_t offset = min_of(tcp_in_flight(connection), connection->send_window);
-    return send_segment(net, connection, flags, offset, 0);
+    struct tcp_segment segment = {.flags = flags};
+    return send_segment(net, connection, &segment, offset_for_empty(connection), 0);
+}
+
+bool tcp_report_repeat(struct net *net, struct tcp_connection *connection, struct tcp_block repeat)
+{
+    struct tcp_segment segment = {.flags = TCP_ACK, .block_count = 1, .blocks = {repeat}};
+    return send_segment(net, connection, &segment, offset_for_empty(connection), 0);
 }
 
 /* RFC 9293 3.8.4: an old sequence number draws an acknowledgement, and with it the window. */
 static bool send_probe(struct net *net, struct tcp_connection *connection)
 {
     bool was_owed = connection->owes_acknowledgement;
-    if (!send_segment(net, connection, TCP_ACK, UINT32_MAX, 0)) {
+    if (!send_segment(net, connection, &(struct tcp_segment){.flags = TCP_ACK}, UINT32_MAX, 0)) {
         return false;
     }
     connection->owes_acknowledgement = was_owed; /* the peer reads nothing in such a segment */
     connection->transfer->owes_probe = false;
     return true;
+}
+
+static void note_timing(struct net *net, struct tcp_transfer *transfer, uint32_t offset,
+                        uint32_t end)
+{
+    if (offset < transfer->most_sent) {
+        /* RFC 6298 3: Karn's algorithm. With blocks, only the timed byte itself is in doubt. */
+        if (transfer->scoreboard == NULL ||
+            (offset < transfer->timed_end && transfer->timed_end <= end)) {
+            transfer->timed_end = 0;
+        }
+        return;
+    }
+    transfer->last_segment = offset;
+    if (transfer->timed_end == 0) {
+        transfer->timed_end = end;
+        transfer->timed_at_ms = net->clock->now_ms;
+        path_begin_round_trip(&transfer->path);
+    }
 }
 
 /* `length` counts our FIN, if it reaches past the queue. */
@@ -69,15 +131,10 @@ static bool send_stretch(struct net *net, struct tcp_connection *connection, uin
     uint32_t size = min_of(end, transfer->queue.size) - offset;
     uint8_t flags = TCP_ACK | (size < length ? TCP_FIN : 0) |
                     (size > 0 && end >= transfer->queue.size ? TCP_PSH : 0);
-    if (!send_segment(net, connection, flags, offset, size)) {
+    if (!send_segment(net, connection, &(struct tcp_segment){.flags = flags}, offset, size)) {
         return false;
     }
-    if (offset < transfer->most_sent) {
-        transfer->timed_end = 0; /* RFC 6298 3: Karn's algorithm */
-    } else if (transfer->timed_end == 0) {
-        transfer->timed_end = end;
-        transfer->timed_at_ms = net->clock->now_ms;
-    }
+    note_timing(net, transfer, offset, end);
     transfer->sent = max_of(transfer->sent, end);
     transfer->most_sent = max_of(transfer->most_sent, end);
     connection->last_sent_ms = (uint32_t)net->clock->now_ms;
@@ -87,22 +144,16 @@ static bool send_stretch(struct net *net, struct tcp_connection *connection, uin
     return true;
 }
 
-/* A renewed lease may have lowered the MTU since the handshake. */
-static uint32_t full_size(const struct net *net, const struct tcp_connection *connection)
-{
-    return min_of(connection->segment_size, net->interface.mtu - TCP_HEADERS_SIZE);
-}
-
 /* There is no Nagle delay: a round has already gathered what there is to say. */
-static uint32_t next_length(const struct net *net, const struct tcp_connection *connection)
+static uint32_t next_length(const struct net *net, const struct tcp_connection *connection,
+                            uint32_t room)
 {
     const struct tcp_transfer *transfer = connection->transfer;
     if (transfer->sent >= tcp_unacknowledged(connection)) {
         return 0;
     }
-    uint32_t window = min_of(connection->send_window, tcp_congestion_allowance(connection));
-    uint32_t usable = window - min_of(window, transfer->sent);
-    uint32_t size = min_of(usable, full_size(net, connection));
+    uint32_t usable = connection->send_window - min_of(connection->send_window, transfer->sent);
+    uint32_t size = min_of(min_of(usable, room), full_size(net, connection));
     if (transfer->queue.size - transfer->sent <= size) {
         return tcp_unacknowledged(connection) - transfer->sent;
     }
@@ -110,21 +161,83 @@ static uint32_t next_length(const struct net *net, const struct tcp_connection *
     return size == full_size(net, connection) || transfer->sent == 0 ? size : 0;
 }
 
-static bool send_transfer(struct net *net, struct tcp_connection *connection)
+/* RFC 6675 5, steps 4.3 and C: the first of a recovery goes out whatever the window. */
+static bool send_repairs(struct net *net, struct tcp_connection *connection)
 {
     struct tcp_transfer *transfer = connection->transfer;
-    if (transfer->owes_retransmission && transfer->most_sent > 0 &&
-        !send_stretch(net, connection, 0,
-                      min_of(transfer->most_sent, full_size(net, connection)))) {
-        return false;
+    uint64_t now_ms = net->clock->now_ms;
+    for (struct hole *hole; (hole = scoreboard_next_repair(transfer->scoreboard)) != NULL;) {
+        uint32_t length = min_of(hole->end - hole->sent_end, full_size(net, connection));
+        if (!transfer->owes_retransmission && (length > tcp_congestion_room(connection) ||
+                                               !tcp_congestion_pace(connection, now_ms, length))) {
+            break;
+        }
+        if (!send_stretch(net, connection, hole->sent_end, length)) {
+            return false;
+        }
+        transfer->owes_retransmission = false;
+        hole->sent_end += length;
+        hole->witness = transfer->most_sent;
+        hole->expected_ms = now_ms + tcp_round_trip_ms(connection);
     }
-    transfer->owes_retransmission = false;
-    for (uint32_t length; (length = next_length(net, connection)) > 0;) {
+    return true;
+}
+
+static bool send_first_again(struct net *net, struct tcp_connection *connection)
+{
+    uint32_t length = min_of(tcp_in_flight(connection), full_size(net, connection));
+    return !connection->transfer->owes_retransmission || length == 0 ||
+           send_stretch(net, connection, 0, length);
+}
+
+static bool send_unsent(struct net *net, struct tcp_connection *connection)
+{
+    struct tcp_transfer *transfer = connection->transfer;
+    if (transfer->scoreboard != NULL && scoreboard_next_repair(transfer->scoreboard) != NULL) {
+        return true;
+    }
+    for (uint32_t length;
+         (length = next_length(net, connection, tcp_congestion_room(connection))) > 0 &&
+         tcp_congestion_pace(connection, net->clock->now_ms, length);) {
         if (!send_stretch(net, connection, transfer->sent, length)) {
             return false;
         }
     }
-    return !transfer->owes_probe || send_probe(net, connection);
+    return true;
+}
+
+/* RFC 8985 7.3: new data if there is any, else the last. A hole comes before both. */
+static bool send_loss_probe(struct net *net, struct tcp_connection *connection)
+{
+    struct tcp_transfer *transfer = connection->transfer;
+    const struct scoreboard *board = transfer->scoreboard;
+    if (board != NULL && board->count > 0) {
+        const struct hole *hole = &board->holes[0];
+        return send_stretch(net, connection, hole->start,
+                            min_of(hole->end - hole->start, full_size(net, connection)));
+    }
+    uint32_t length = next_length(net, connection, UINT32_MAX);
+    if (length > 0) {
+        return send_stretch(net, connection, transfer->sent, length);
+    }
+    length = min_of(transfer->sent, full_size(net, connection));
+    transfer->loss_probe_end = transfer->sent;
+    return send_stretch(net, connection, transfer->sent - length, length);
+}
+
+static bool send_transfer(struct net *net, struct tcp_connection *connection)
+{
+    struct tcp_transfer *transfer = connection->transfer;
+    transfer->is_paced = false;
+    if (!(transfer->scoreboard != NULL ? send_repairs : send_first_again)(net, connection)) {
+        return false;
+    }
+    transfer->owes_retransmission = false;
+    if (transfer->owes_loss_probe && !send_loss_probe(net, connection)) {
+        return false;
+    }
+    transfer->owes_loss_probe = false;
+    return send_unsent(net, connection) && (!transfer->owes_probe || send_probe(net, connection));
 }
 
 static bool has_delivered_finish(const struct tcp_connection *connection)
@@ -158,7 +271,9 @@ static void tidy(struct net *net, struct tcp_connection *connection)
     if (transfer->peer_has_finished && transfer->peer_saw_our_finish) {
         tcp_end(net, connection, connection->ending);
     } else if (tcp_needs_timer(connection)) {
-        if (!timer_is_running(&transfer->timer)) {
+        if (timer_is_running(&transfer->timer)) {
+            tcp_arm_timer(net, connection);
+        } else {
             tcp_restart_timer(net, connection);
         }
     } else if (transfer->held != NULL || transfer->peer_has_finished) {

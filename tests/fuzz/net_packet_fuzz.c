@@ -28,6 +28,7 @@ static void parse_transports(const struct ipv4_packet *packet)
     if (tcp_parse(packet, &segment)) {
         assert(lies_within(segment.payload, packet->payload));
         assert(segment.options.window_shift <= TCP_MAX_WINDOW_SHIFT);
+        assert(segment.block_count <= TCP_MAX_BLOCKS);
     }
 }
 

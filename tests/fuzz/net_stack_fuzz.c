@@ -16,6 +16,7 @@ enum step {
     STEP_CALL_ON_RECEIVE,
     STEP_RATION_MEMORY,
     STEP_TOGGLE_LINK,
+    STEP_REPORT,
     STEP_COUNT
 };
 
@@ -77,6 +78,23 @@ static void give_segment(struct net_rig *rig, struct reader *in)
     net_rig_give(rig, net_rig_segment(rig, flags, position, acknowledged, payload));
 }
 
+/* SACK blocks, which may say anything. */
+static void give_report(struct net_rig *rig, struct reader *in)
+{
+    if (rig->connection == NULL || rig->accepted > 1) {
+        return;
+    }
+    int32_t first = (int32_t)(rig->connection->send_unacknowledged - rig->broker_origin);
+    int32_t acknowledged = first + read_be16(in);
+    size_t count = 1 + read_u8(in) % 4;
+    int32_t edges[8];
+    for (size_t i = 0; i < 2 * count; i++) {
+        edges[i] = first + (int16_t)read_be16(in);
+    }
+    int32_t position = (int32_t)(rig->connection->receive_next - PEER_ORIGIN);
+    net_rig_give(rig, net_rig_report(rig, position, acknowledged, edges, count));
+}
+
 static void give_frame(struct net_rig *rig, struct reader *in)
 {
     struct frame frame = frame_of(read_prefixed(in, 1));
@@ -90,6 +108,9 @@ static void take_step(struct net_rig *rig, struct reader *in)
     switch (read_u8(in) % STEP_COUNT) {
     case STEP_SEGMENT:
         give_segment(rig, in);
+        break;
+    case STEP_REPORT:
+        give_report(rig, in);
         break;
     case STEP_FRAME:
         give_frame(rig, in);
@@ -135,8 +156,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     config.network_gateway = BYTES("\xc0\x00\x02\xfe");
     struct net_rig *rig = net_rig_start(&config);
     memset(&script, 0, sizeof script);
-    net_rig_connect(rig,
-                    bytes_head(BYTES("\x02\x04\x05\xb4\x01\x03\x03\x04"), read_u8(&in) % 3 * 4));
+    struct bytes options = BYTES("\x02\x04\x05\xb4\x01\x01\x04\x02\x01\x03\x03\x04");
+    net_rig_connect(rig, bytes_head(options, read_u8(&in) % 4 * 4));
     while (reader_more(&in)) {
         take_step(rig, &in);
         check_output(rig);

@@ -22,10 +22,10 @@ static void play_device(struct reader *in, struct virtqueue *queue, bool scribbl
 
 static void play_driver(bool receive)
 {
-    struct buffer frame;
+    struct virtio_net_frame frame;
     if (receive && virtio_net_receive(&net, &frame)) {
-        assert(frame.size > 0 && frame.size <= LINK_MAX_FRAME_SIZE);
-        memset(frame.data, 0, frame.size);
+        assert(frame.content.size > 0 && frame.content.size <= LINK_MAX_FRAME_SIZE);
+        memset(frame.content.data, 0, frame.content.size);
     }
     uint8_t *room = receive ? NULL : net.link.reserve(&net.link);
     if (room != NULL) {

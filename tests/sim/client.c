@@ -3,12 +3,13 @@
 #include <assert.h>
 #include <stdlib.h>
 
+#include "cfgformat/writer.h"
 #include "tests/sim/wire.h"
 
 enum {
     RETRY_MS = 400,
     MAX_FLIGHT_SEGMENTS = 24,
-    BROKER_WINDOW_GRAIN = 4, /* a scaled window is rounded down to this */
+    BROKER_WINDOW_GRAIN = 8, /* a scaled window is rounded down to this */
 };
 
 static uint64_t now_ms(const struct sim_client *client)
@@ -27,12 +28,46 @@ static void transmit(struct sim_client *client, struct segment segment)
 
 static void send_syn(struct sim_client *client)
 {
-    uint8_t options[] = {
-        2, 4, client->segment_size >> 8, client->segment_size, 1, 3, 3, client->shift};
+    uint8_t room[12];
+    struct writer options = writer_of(BUFFER_OF(room));
+    write_be32(&options, 0x02040000 | client->segment_size);
+    write_be32(&options, client->has_sack ? 0x01010402 : 0x01010101);
+    write_be32(&options, client->shift >= 0 ? 0x01030300 | client->shift : 0);
     transmit(client, (struct segment){.sequence = client->initial_sequence,
                                       .flags = SYN,
                                       .window = min_of(client->buffer_size, UINT16_MAX),
-                                      .options = bytes_at(options, client->shift < 0 ? 4 : 8)});
+                                      .options = writer_bytes(&options)});
+}
+
+static void write_block(struct sim_client *client, struct writer *out, size_t start, size_t end)
+{
+    if (start < end) {
+        write_be32(out, client->broker_sequence + 1 + start);
+        write_be32(out, client->broker_sequence + 1 + end);
+    }
+}
+
+static struct bytes write_blocks(struct sim_client *client, struct buffer room)
+{
+    struct dice *dice = &client->wire->dice;
+    struct writer out = writer_of(room);
+    write_be32(&out, 0x01010500);
+    write_block(client, &out, client->repeat_start, client->repeat_end);
+    client->repeat_end = 0;
+    for (size_t i = 0; i < SIM_CLIENT_BLOCKS; i++) {
+        size_t start = client->latest[i];
+        if (dice_percent(dice, client->lie_chance)) {
+            start = client->received + dice_below(dice, 20000);
+            write_block(client, &out, start, start + dice_below(dice, 3000));
+        } else if (start > client->received) {
+            const bool *flags = client->has_arrived;
+            const bool *before = memrchr(flags, false, start);
+            const bool *after = memchr(flags + start, false, SIM_CLIENT_MAX_STREAM_SIZE - start);
+            write_block(client, &out, before + 1 - flags, after - flags);
+        }
+    }
+    room.data[3] = out.size - 2;
+    return bytes_at(room.data, out.size > 4 ? out.size : 0);
 }
 
 static void send_at(struct sim_client *client, size_t position, size_t size, uint8_t flags)
@@ -42,13 +77,17 @@ static void send_at(struct sim_client *client, size_t position, size_t size, uin
     uint16_t window = min_of(room >> shift, UINT16_MAX);
     size_t next = client->received + (client->received == client->broker_end);
     client->advertised_limit = max_of(client->advertised_limit, next + ((size_t)window << shift));
-    transmit(client, (struct segment){
-                         .sequence = client->initial_sequence + 1 + position,
-                         .acknowledgement = client->broker_sequence + 1 + next,
-                         .flags = ACK | flags,
-                         .window = window,
-                         .payload = bytes_at(client->outgoing + position, size),
-                     });
+    uint8_t blocks[36];
+    bool has_blocks = client->has_sack && size == 0;
+    transmit(client,
+             (struct segment){
+                 .sequence = client->initial_sequence + 1 + position,
+                 .acknowledgement = client->broker_sequence + 1 + next,
+                 .flags = ACK | flags,
+                 .window = window,
+                 .options = has_blocks ? write_blocks(client, BUFFER_OF(blocks)) : BYTES(""),
+                 .payload = bytes_at(client->outgoing + position, size),
+             });
 }
 
 static void acknowledge(struct sim_client *client)
@@ -89,6 +128,8 @@ void sim_client_connect(struct sim_client *client, struct wire *wire, uint16_t p
     client->segment_size = segment_sizes[dice_below(dice, COUNT_OF(segment_sizes))];
     client->buffer_size = buffer_sizes[dice_below(dice, COUNT_OF(buffer_sizes))];
     client->shift = (int)dice_below(dice, 9) - 1;
+    client->has_sack = dice_percent(dice, 70);
+    client->lie_chance = dice_percent(dice, 10) ? 2 : 0;
     wire_attach(wire, client);
     send_syn(client);
 }
@@ -132,7 +173,9 @@ static void take_syn(struct sim_client *client, const struct segment *segment)
 {
     if (!client->is_established) {
         assert(segment->acknowledgement == client->initial_sequence + 1);
-        assert(segment->options.size == (client->shift < 0 ? 4 : 8));
+        bool scales = client->shift >= (client->has_sack ? 0 : 7);
+        assert(segment->options.size == 4U + 4 * scales + 4 * client->has_sack);
+        client->shift = scales ? client->shift : -1;
         client->is_established = true;
         client->broker_sequence = segment->sequence;
         client->broker_shift = client->shift < 0 ? 0 : segment->options.data[7];
@@ -141,11 +184,25 @@ static void take_syn(struct sim_client *client, const struct segment *segment)
     acknowledge(client);
 }
 
+/* Each is of bytes that were sent. Only the first may be of acknowledged ones. */
+static void check_blocks(const struct sim_client *client, struct bytes options, size_t acknowledged)
+{
+    assert(options.size == 0 ||
+           (client->has_sack && load_be(options.data, 4) == 0x01010500 + options.size - 2));
+    for (size_t place = 4; place < options.size; place += 8) {
+        uint32_t start = load_be(options.data + place, 4) - client->initial_sequence - 1;
+        uint32_t end = load_be(options.data + place + 4, 4) - client->initial_sequence - 1;
+        assert(start < end && end <= client->most_sent);
+        assert(start > acknowledged || (place == 4 && end <= acknowledged));
+    }
+}
+
 static void take_acknowledgement(struct sim_client *client, const struct segment *segment)
 {
     size_t position = (uint32_t)(segment->acknowledgement - client->initial_sequence - 1);
     size_t limit = position + ((size_t)segment->window << client->broker_shift);
     assert(position <= client->most_sent);
+    check_blocks(client, segment->options, position);
     assert(position <= client->acknowledged || limit + BROKER_WINDOW_GRAIN > client->send_limit);
     client->send_limit = max_of(client->send_limit, limit);
     if (position > client->acknowledged) {
@@ -163,10 +220,17 @@ static void take_data(struct sim_client *client, const struct segment *segment, 
 {
     struct bytes data = segment->payload;
     size_t end = position + data.size;
-    assert(data.size <= client->segment_size && end < SIM_CLIENT_MAX_STREAM_SIZE);
+    assert(data.size + segment->options.size <= client->segment_size &&
+           end < SIM_CLIENT_MAX_STREAM_SIZE);
     assert(end <= client->broker_end && (data.size == 0 || end <= client->advertised_limit));
     size_t repeated = min_of(data.size, client->received - min_of(client->received, position));
     assert(memcmp(client->incoming + position, data.data, repeated) == 0);
+    client->repeat_start = position;
+    client->repeat_end = position + repeated;
+    if (position > client->received && data.size > 0) {
+        memmove(client->latest + 1, client->latest, sizeof client->latest - sizeof position);
+        client->latest[0] = position;
+    }
     bytes_copy(client->incoming + position, data);
     memset(client->has_arrived + position, true, data.size);
     const bool *gap = memchr(client->has_arrived + client->received, false,

@@ -9,6 +9,11 @@
 
 struct wire;
 
+enum {
+    SIM_CLIENT_MAX_STREAM_SIZE = 1 << 20,
+    SIM_CLIENT_BLOCKS = 3,
+};
+
 struct sim_client {
     struct wire *wire;
     uint16_t port;
@@ -21,6 +26,8 @@ struct sim_client {
     unsigned segment_size;
     int shift; /* negative: it does not scale */
     size_t buffer_size;
+    bool has_sack;
+    unsigned lie_chance; /* that a SACK block is made up, in percent */
 
     /* Positions count the bytes of a stream from 0; a FIN takes one too. */
     uint8_t *outgoing;
@@ -40,10 +47,9 @@ struct sim_client {
     size_t consumed;
     size_t broker_end; /* SIZE_MAX until its FIN is seen */
     size_t advertised_limit;
-};
-
-enum {
-    SIM_CLIENT_MAX_STREAM_SIZE = 1 << 20
+    size_t latest[SIM_CLIENT_BLOCKS]; /* where the last segments beyond a gap began */
+    size_t repeat_start;              /* of what came twice, for the next acknowledgement */
+    size_t repeat_end;
 };
 
 /* Rolls its properties, and sends a SYN. */

@@ -329,7 +329,7 @@ static void receive_frames(void)
     for (int i = 0; i < CROWD_RING_FRAMES && machine.taken < machine.arrived; i++) {
         struct frame *frame = machine.ring[machine.taken++ % CROWD_RING_FRAMES];
         crowd_charge(FRAME_COST_US);
-        crew_receive(machine.crew, (struct buffer){frame->data, frame->size});
+        crew_receive(machine.crew, (struct buffer){frame->data, frame->size}, LINK_UNCHECKED);
         free(frame);
         while (agenda.count > 0 && agenda.heap[0].at_us <= machine.running->now_us) {
             happen(take_event());

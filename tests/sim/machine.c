@@ -56,7 +56,7 @@ static void run_round(unsigned index)
     crew_begin_round(machine.crew, index, now);
     if (index == 0) {
         for (size_t i = 0; i < machine.frame_count; i++) {
-            crew_receive(machine.crew, (struct buffer){card[i].data, card[i].size});
+            crew_receive(machine.crew, (struct buffer){card[i].data, card[i].size}, LINK_UNCHECKED);
         }
         machine.frame_count = 0;
         if (dice_percent(&machine.wire->dice, 1)) {

@@ -126,7 +126,7 @@ static void broker_receive(struct wire *wire, struct buffer frame)
 {
     (void)wire;
     world.greeted = &world.exchanges[frame.data[FRAME_TRANSPORT + 1] % FLOWS];
-    net_receive(world.net, frame);
+    net_receive(world.net, frame, LINK_UNCHECKED);
 }
 
 static uint64_t broker_poll(struct wire *wire)

@@ -25,7 +25,7 @@ from tests.system.workbench import REQUIRED
 DEVICES = [f"d{number}" for number in range(6)]
 RATE = 100
 SIZE = 4000
-HELD_AT_MOST = 320 * 1024 // SIZE  # messages, in TCP's window and between two cores
+HELD_AT_MOST = 576 * 1024 // SIZE  # messages, in TCP's window and between two cores
 
 
 @contextlib.contextmanager

@@ -225,6 +225,8 @@ def test_a_large_message_passes_through_packet_loss(start, namespace, connect):
         expect(device, mqtt.puback(1))
     assert counter(namespace, "RetransSegs") > 0
     assert counter(namespace, "TCPOFOQueue") > 0
+    assert counter(namespace, "TCPSackRecovery") > 0
+    assert counter(namespace, "TCPSACKDiscard") == 0
 
 
 # An empty segment to a peer that has sent nothing new can only be a probe.

@@ -44,7 +44,7 @@ static void send(struct link *link __attribute__((unused)), size_t size)
     }
 }
 
-static struct link link = {{2, 0, 0, 0, 0, 2}, reserve, send};
+static struct link link = {{2, 0, 0, 0, 0, 2}, reserve, .send = send};
 
 static bool start(unsigned cores, size_t memory_size, struct writer *why)
 {
@@ -126,7 +126,7 @@ static void give(struct frame frame, size_t times)
 {
     for (size_t i = 0; i < times; i++) {
         struct frame copy = frame;
-        crew_receive(crew, (struct buffer){copy.data, copy.size});
+        crew_receive(crew, (struct buffer){copy.data, copy.size}, LINK_UNCHECKED);
     }
 }
 

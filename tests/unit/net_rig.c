@@ -91,6 +91,7 @@ struct net_rig *net_rig_start(const struct config *config)
     rig->listener = (struct tcp_listener){admit, accept, receive, writable, closed};
     rig->sent_count = rig->taken_count = 0;
     rig->is_link_full = rig->refuses_syn = rig->refuses_connection = false;
+    rig->checksum = LINK_UNCHECKED;
     rig->on_receive = NULL;
     rig->connection = NULL;
     rig->accepted = rig->writable = rig->closed = 0;
@@ -138,7 +139,7 @@ void net_rig_give(struct net_rig *rig, struct frame frame)
 {
     uint8_t *exact = malloc(frame.size);
     bytes_copy(exact, frame_bytes(&frame));
-    net_receive(rig->net, (struct buffer){exact, frame.size});
+    net_receive(rig->net, (struct buffer){exact, frame.size}, rig->checksum);
     free(exact);
 }
 
@@ -182,6 +183,21 @@ struct frame net_rig_segment(const struct net_rig *rig, uint8_t flags, int64_t p
     struct segment segment = segment_at(rig, flags, position);
     segment.acknowledgement = rig->broker_origin + acknowledged;
     segment.payload = payload;
+    return frame_of_segment(&segment);
+}
+
+struct frame net_rig_report(const struct net_rig *rig, int64_t position, int64_t acknowledged,
+                            const int32_t *edges, size_t block_count)
+{
+    uint8_t room[40];
+    struct writer options = writer_of(BUFFER_OF(room));
+    write_be32(&options, block_count > 0 ? 0x01010502 + 8 * block_count : 0);
+    for (size_t i = 0; i < 2 * block_count; i++) {
+        write_be32(&options, rig->broker_origin + edges[i]);
+    }
+    struct segment segment = segment_at(rig, ACK, position);
+    segment.acknowledgement = rig->broker_origin + acknowledged;
+    segment.options = writer_bytes(&options);
     return frame_of_segment(&segment);
 }
 

@@ -25,6 +25,7 @@ struct net_rig {
     size_t sent_count;
     size_t taken_count;
     bool is_link_full;
+    enum link_checksum checksum; /* of the frames that it is given */
 
     bool refuses_syn;
     bool refuses_connection;
@@ -72,6 +73,10 @@ bool net_rig_take_segment(struct net_rig *rig, struct segment *out);
 /* The positions count each side's bytes from 0. */
 struct frame net_rig_segment(const struct net_rig *rig, uint8_t flags, int64_t position,
                              int64_t acknowledged, struct bytes payload);
+
+/* An empty segment with up to four SACK blocks, each a pair of `edges`. */
+struct frame net_rig_report(const struct net_rig *rig, int64_t position, int64_t acknowledged,
+                            const int32_t *edges, size_t block_count);
 
 /* The first two steps of a handshake, and all three. */
 struct segment net_rig_knock(struct net_rig *rig, struct bytes options);

@@ -31,9 +31,13 @@ TEST(a_segment_reads_back_as_it_was_written)
             .acknowledgement = dice_roll(&dice),
             .flags = dice_below(&dice, 32),
             .window = dice_roll(&dice),
-            .options = {dice_below(&dice, 3) * 700, i % 2, i % 2 * dice_below(&dice, 15)},
+            .options = {dice_below(&dice, 3) * 700, i % 2, i % 2 * dice_below(&dice, 15),
+                        i % 3 == 0},
+            .block_count = i % 5,
             .payload = net_rig_stream(i, dice_below(&dice, 100)),
         };
+        dice_fill(&dice, BUFFER_OF(written.blocks));
+        written.options = written.block_count == 0 ? written.options : (struct tcp_options){0};
         uint8_t room[256];
         struct writer out = writer_of(BUFFER_OF(room));
         struct ipv4_packet packet = {dice_roll(&dice), dice_roll(&dice), .protocol = IPV4_TCP};
@@ -46,7 +50,10 @@ TEST(a_segment_reads_back_as_it_was_written)
         assert_true(tcp_parse(&packet, &read));
         assert_memory_equal(&read, &written, offsetof(struct tcp_segment, flags) + 1);
         assert_int_equal(read.window, written.window);
-        assert_memory_equal(&read.options, &written.options, sizeof read.options);
+        assert_memory_equal(&read.options, &written.options,
+                            offsetof(struct tcp_options, permits_sack) + 1);
+        assert_int_equal(read.block_count, written.block_count);
+        assert_memory_equal(read.blocks, written.blocks, read.block_count * sizeof *read.blocks);
         assert_bytes_equal(read.payload, written.payload);
         packet.source ^= 1;
         assert_false(tcp_parse(&packet, &read));
@@ -59,11 +66,14 @@ TEST(a_datagram_always_has_a_checksum_and_is_read_without_one_too)
         uint8_t room[9];
         struct writer out = writer_of(BUFFER_OF(room));
         udp_write(&out, source, 1, &(struct udp_datagram){68, 67, BYTES("x")});
-        struct ipv4_packet packet = {source, 1, IPV4_UDP, writer_bytes(&out)};
+        struct ipv4_packet packet = {source, 1, IPV4_UDP, .payload = writer_bytes(&out)};
         struct udp_datagram read;
         assert_true(load_be(room + 6, 2) != 0 && udp_parse(&packet, &read));
         room[8]++;
         assert_false(udp_parse(&packet, &read));
+        packet.is_vouched_for = true;
+        assert_true(udp_parse(&packet, &read));
+        packet.is_vouched_for = false;
         store_be(room + 6, 2, 0);
         assert_true(udp_parse(&packet, &read));
     }
@@ -94,7 +104,7 @@ TEST(the_send_queue_is_a_window_on_the_stream)
 TEST(reassembly_yields_exactly_what_it_took_up_to_the_first_gap)
 {
     static struct rig rig;
-    static bool is_held[1 << 19];
+    static bool is_held[1 << 20];
     rig_init(&rig, 4 << 20);
     struct dice dice = {1};
     struct reassembly_pool pool = {.heap = &rig.heap};
@@ -104,7 +114,8 @@ TEST(reassembly_yields_exactly_what_it_took_up_to_the_first_gap)
         size_t offset = dice_percent(&dice, 1)    ? REASSEMBLY_CAPACITY - size
                         : dice_percent(&dice, 10) ? reassembly_ready(&held)
                                                   : dice_below(&dice, 20000);
-        if (reassembly_insert(&held, &pool, offset, net_rig_stream(start + offset, size))) {
+        if (reassembly_insert(&held, &pool, offset,
+                              net_rig_stream((start + offset) % 500000, size))) {
             memset(is_held + start + offset, true, size);
         }
         const bool *gap = memchr(is_held + start, false, sizeof is_held - start);

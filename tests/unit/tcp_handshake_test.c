@@ -6,7 +6,7 @@ TEST(a_syn_is_answered_with_our_options_and_leaves_no_state)
     struct segment reply = net_rig_knock(rig, HEX("020405b4 0402 080a0000000100000000 01 030307"));
     assert_int_equal(reply.acknowledgement, PEER_ORIGIN);
     assert_int_equal(reply.window, 65535);
-    assert_bytes_equal(reply.options, HEX("020405b4 01 030302"));
+    assert_bytes_equal(reply.options, HEX("020405b4 01 030303 01010402"));
     assert_bytes_equal(net_rig_knock(rig, PLAIN).options, HEX("020405b4"));
     for (rig->peer_port = 1; rig->peer_port < 5000; rig->peer_port++) {
         net_rig_knock(rig, PLAIN);
@@ -37,8 +37,30 @@ TEST(the_cookie_carries_the_window_shift)
     rig->peer_window = 3;
     net_rig_connect(rig, SCALED);
     say(rig, 0, 2000);
-    assert_int_equal(expect(ACK, 0, 3 << 7, 0).window << 2, 252 * 1024);
+    assert_int_equal(expect(ACK, 0, 3 << 7, 0).window << 3, 508 * 1024);
     expect_silence();
+    net_rig_stop(rig);
+}
+
+TEST(the_cookie_holds_just_what_the_syn_ack_agrees_to)
+{
+    struct net_rig *rig = listening();
+    for (int i = 0; i < 16 * 2 * 3; i++, rig->peer_port++) {
+        int shift = i % 16 - 1;
+        bool has_sack = i / 16 % 2;
+        unsigned size = (unsigned[]){256, 536, 1460}[i / 32];
+        uint8_t options[] = {2, 4, size >> 8, size, 1, 1, 4, 2, 1, 3, 3, shift};
+        memset(options + 4, 1, has_sack ? 0 : 4);
+        struct bytes agreed = net_rig_knock(rig, bytes_at(options, shift < 0 ? 8 : 12)).options;
+        bool uses_sack = has_sack && size >= 536;
+        bool scales = size >= 536 && (has_sack ? shift >= 0 : shift >= 7 && shift <= 10);
+        assert_int_equal(agreed.size, 4 + 4 * scales + 4 * uses_sack);
+        play(ACK, 0, 0, 0);
+        assert_int_equal(rig->connection->segment_size, size);
+        assert_int_equal(rig->connection->uses_sack, uses_sack);
+        assert_int_equal(rig->connection->scales_windows, scales);
+        assert_int_equal(rig->connection->send_shift, scales ? shift : 0);
+    }
     net_rig_stop(rig);
 }
 
@@ -167,7 +189,8 @@ TEST(odd_flags_and_malformed_options_get_no_cookie)
     play(FIN, 0, 0, 0);
     play(0, 0, 0, 0);
     static const char *const malformed[] = {"02000000", "02010000", "02050000",
-                                            "02030000", "03020000", "01010102"};
+                                            "02030000", "03020000", "01010102",
+                                            "04030000", "01010502", "0506000000000000"};
     for (size_t i = 0; i < COUNT_OF(malformed); i++) {
         net_rig_play(
             rig, frame_of_segment(&(struct segment){PEER_ADDRESS, PEER_PORT, BROKER_PORT,

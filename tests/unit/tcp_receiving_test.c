@@ -259,3 +259,19 @@ TEST(a_damaged_segment_is_dropped)
     expect_received(11);
     net_rig_stop(rig);
 }
+
+TEST(only_the_links_word_excuses_a_checksum_and_never_that_of_ip)
+{
+    struct net_rig *rig = connected(PLAIN);
+    struct frame frame = net_rig_segment(rig, ACK, 0, 0, net_rig_stream(0, 10));
+    frame.data[FRAME_TRANSPORT + 16] ^= 1;
+    net_rig_play(rig, frame);
+    rig->checksum = LINK_VOUCHED_FOR;
+    frame.data[FRAME_IPV4 + 10] ^= 1;
+    net_rig_play(rig, frame);
+    expect_received(0);
+    frame.data[FRAME_IPV4 + 10] ^= 1;
+    net_rig_play(rig, frame);
+    expect_received(10);
+    net_rig_stop(rig);
+}

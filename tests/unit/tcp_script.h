@@ -10,6 +10,7 @@ enum {
 
 #define PLAIN HEX("0204 05b4")
 #define SCALED HEX("0204 05b4 01 030307")
+#define WITH_SACK HEX("0204 05b4 0101 0402")
 
 /* A segment with that part of net_rig_stream(): without a round after it, and with one. */
 #define give(flags, position, size, acknowledged)                         \
@@ -24,6 +25,10 @@ enum {
 #define expect_silence() assert_false(net_rig_take_segment(rig, &(struct segment){0}))
 #define expect_received(size) \
     assert_bytes_equal(writer_bytes(&rig->received), net_rig_stream(0, size))
+
+/* The broker is silent until just then. */
+#define wait_exactly(duration_ms) \
+    (net_rig_wait(rig, (duration_ms) - 1), expect_silence(), net_rig_wait(rig, 1))
 
 /* No memory beyond the connection itself, and no timer. */
 #define expect_idle()                                                                     \

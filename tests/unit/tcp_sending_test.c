@@ -1,8 +1,5 @@
+#include "kernel/net/checksum.h"
 #include "tests/unit/tcp_script.h"
-
-/* The broker is silent until just then. */
-#define wait_exactly(duration_ms) \
-    (net_rig_wait(rig, (duration_ms) - 1), expect_silence(), net_rig_wait(rig, 1))
 
 static void expect_full_segments(struct net_rig *rig, int first, int count)
 {
@@ -299,5 +296,18 @@ TEST(an_emptied_queue_is_reported_even_if_the_room_has_not_grown)
     play(ACK, 0, 0, 200);
     assert_int_equal(tcp_send_room(rig->connection), room);
     assert_int_equal(rig->writable, 1);
+    net_rig_stop(rig);
+}
+
+TEST(a_link_that_finishes_checksums_arrives_at_the_right_one)
+{
+    struct net_rig *rig = connected(PLAIN);
+    rig->link.finishes_checksums = true;
+    say(rig, 0, 101);
+    struct frame frame = rig->sent[(rig->sent_count - 1) % NET_RIG_FRAMES];
+    assert_false(frame_read_segment(&frame, &(struct segment){0}));
+    store_be(frame.data + FRAME_TRANSPORT + 16, 2,
+             checksum_of(bytes_after(frame_bytes(&frame), FRAME_TRANSPORT)));
+    assert_true(frame_read_segment(&frame, &(struct segment){0}));
     net_rig_stop(rig);
 }

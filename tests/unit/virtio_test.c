@@ -1,5 +1,6 @@
 #include "kernel/drivers/virtio_net.h"
 #include "kernel/drivers/virtio_rng.h"
+#include "tests/sim/frames.h"
 #include "tests/unit/dice.h"
 #include "tests/unit/fake_pci.h"
 #include "tests/unit/test.h"
@@ -61,10 +62,10 @@ TEST(frames_cross_unchanged_while_the_counters_wrap)
         struct bytes sent = bytes_at(noise + dice_below(&dice, LINK_MAX_FRAME_SIZE),
                                      1 + dice_below(&dice, LINK_MAX_FRAME_SIZE));
         arrive(sent);
-        struct buffer frame;
+        struct virtio_net_frame frame;
         assert_true(virtio_net_receive(&net, &frame));
-        bytes_copy(net.link.reserve(&net.link), bytes_of_buffer(frame));
-        net.link.send(&net.link, frame.size);
+        bytes_copy(net.link.reserve(&net.link), bytes_of_buffer(frame.content));
+        net.link.send(&net.link, frame.content.size);
         virtio_net_flush(&net);
         assert_true(bytes_equal(depart(), sent));
     }
@@ -77,11 +78,68 @@ TEST(a_received_frame_is_not_given_back_before_the_flush)
     struct buffer buffer;
     for (int i = 0; i < QUEUE_SIZE; i++) {
         arrive(BYTES("frame"));
-        assert_true(virtio_net_receive(&net, &buffer));
+        assert_true(virtio_net_receive(&net, &(struct virtio_net_frame){0}));
     }
     assert_false(fake_ring_take(&incoming, &id, &buffer));
     virtio_net_flush(&net);
     assert_true(fake_ring_take(&incoming, &id, &buffer));
+}
+
+TEST(all_the_frames_of_a_round_take_one_kick)
+{
+    start_sound_card();
+    uint8_t *doorbell = &fake_pci.bar[FAKE_CARD_DOORBELL];
+    *doorbell = UINT8_MAX;
+    for (int i = 0; i < QUEUE_SIZE; i++) {
+        net.link.reserve(&net.link);
+        net.link.send(&net.link, 60);
+    }
+    assert_int_equal(*doorbell, UINT8_MAX);
+    virtio_net_flush(&net);
+    assert_int_equal(*doorbell, net.outgoing.index);
+    *doorbell = UINT8_MAX;
+    virtio_net_flush(&net);
+    assert_int_equal(*doorbell, UINT8_MAX);
+}
+
+static struct bytes header_for(struct frame frame)
+{
+    bytes_copy(net.link.reserve(&net.link), frame_bytes(&frame));
+    net.link.send(&net.link, frame.size);
+    virtio_net_flush(&net);
+    return bytes_at(depart().data - HEADER_SIZE, HEADER_SIZE);
+}
+
+TEST(the_card_is_asked_to_finish_the_checksums_of_tcp_alone)
+{
+    start_sound_card();
+    assert_true(net.link.finishes_checksums);
+    for (int i = 0; i < 3 * QUEUE_SIZE; i++) {
+        uint8_t protocol = i % 3 == 0 ? 6 : 17;
+        assert_bytes_equal(
+            header_for(frame_of_packet(1, 2, protocol, BYTES("payload"))),
+            HEX(i % 3 == 0 ? "0100 00000000 2200 1000 0000" : "0000 00000000 0000 0000 0000"));
+    }
+    fake_pci_plug_legacy_card(QUEUE_SIZE);
+    assert_true(start());
+    assert_false(net.link.finishes_checksums);
+}
+
+TEST(a_card_vouches_for_a_frame_only_if_that_was_agreed)
+{
+    for (int offers = 0; offers <= 1; offers++) {
+        fake_pci_plug_card(QUEUE_SIZE);
+        fake_pci.bar[FAKE_CARD_FEATURES] |= offers << 1;
+        assert_true(start());
+        incoming = fake_ring_of(&net.incoming.ring);
+        for (uint16_t id = 0; id < 3; id++) {
+            virtqueue_buffer(&net.incoming.ring, id)[0] = id; /* the header's flags */
+            fake_ring_reply(&incoming, id, HEADER_SIZE + 60);
+            struct virtio_net_frame frame;
+            assert_true(virtio_net_receive(&net, &frame));
+            assert_int_equal(frame.checksum, offers && id > 0 ? LINK_VOUCHED_FOR : LINK_UNCHECKED);
+        }
+    }
 }
 
 TEST(no_frame_is_slept_through)
@@ -89,7 +147,7 @@ TEST(no_frame_is_slept_through)
     start_sound_card();
     arrive(BYTES("came while interrupts were off"));
     assert_false(virtio_net_may_sleep(&net));
-    assert_true(virtio_net_receive(&net, &(struct buffer){0}));
+    assert_true(virtio_net_receive(&net, &(struct virtio_net_frame){0}));
     assert_false(fake_ring_would_interrupt(&incoming));
     assert_true(virtio_net_may_sleep(&net));
     assert_true(fake_ring_would_interrupt(&incoming));
@@ -118,15 +176,15 @@ TEST(frames_of_impossible_size_are_dropped)
     fake_ring_reply(&incoming, 0, HEADER_SIZE - 1);
     fake_ring_reply(&incoming, 1, HEADER_SIZE + LINK_MAX_FRAME_SIZE + 1);
     fake_ring_reply(&incoming, 2, HEADER_SIZE + 60);
-    struct buffer frame;
+    struct virtio_net_frame frame;
     assert_true(virtio_net_receive(&net, &frame));
-    assert_int_equal(frame.size, 60);
+    assert_int_equal(frame.content.size, 60);
     assert_null(virtio_fault(&net.device));
 }
 
 static void assert_broken(const char *fault)
 {
-    assert_false(virtio_net_receive(&net, &(struct buffer){0}));
+    assert_false(virtio_net_receive(&net, &(struct virtio_net_frame){0}));
     assert_mentions(bytes_of_string(virtio_fault(&net.device)), fault);
 }
 
@@ -198,9 +256,9 @@ TEST(a_legacy_card_dictates_its_rings_and_gets_its_header_apart)
     assert_int_equal(chain.parts[0].size, 10);
     bytes_copy(chain.parts[1].data, BYTES("frame"));
     fake_ring_reply(&incoming, chain.id, 10 + 5);
-    struct buffer frame;
+    struct virtio_net_frame frame;
     assert_true(virtio_net_receive(&net, &frame));
-    assert_bytes_equal(bytes_of_buffer(frame), BYTES("frame"));
+    assert_bytes_equal(bytes_of_buffer(frame.content), BYTES("frame"));
 
     fake_pci_plug_legacy_card(100);
     assert_false(start());

@@ -5,15 +5,19 @@
 #include <linux/if_tun.h>
 #include <net/if.h>
 #include <sys/ioctl.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "cfgformat/text.h"
+#include "kernel/base/offload.h"
 
 static bool attach(struct tap *tap, const char *name, struct writer *why)
 {
-    struct ifreq request = {.ifr_flags = IFF_TAP | IFF_NO_PI};
+    struct ifreq request = {.ifr_flags = IFF_TAP | IFF_NO_PI | IFF_VNET_HDR};
     bytes_copy(request.ifr_name, bytes_of_string(name));
     if (ioctl(tap->descriptor, TUNSETIFF, &request) != 0 ||
+        ioctl(tap->descriptor, TUNSETVNETHDRSZ, &(int){OFFLOAD_HEADER_SIZE}) != 0 ||
+        ioctl(tap->descriptor, TUNSETOFFLOAD, (unsigned long)TUN_F_CSUM) != 0 ||
         ioctl(tap->descriptor, SIOCGIFHWADDR, &request) != 0) {
         return refuse(why, "cannot attach to %s: %s", name,
                       errno == EINVAL ? "it is not a single-queue TAP device" : strerror(errno));
@@ -42,23 +46,31 @@ bool tap_open(struct tap *tap, const char *name, struct writer *why)
     return true;
 }
 
+/* The offload would outlast us, and leave the next program with unfinished checksums. */
 void tap_close(struct tap *tap)
 {
+    ioctl(tap->descriptor, TUNSETOFFLOAD, 0UL);
     close(tap->descriptor);
 }
 
-enum tap_reading tap_read(struct tap *tap, struct buffer *frame)
+enum tap_reading tap_read(struct tap *tap, struct buffer *frame, enum link_checksum *checksum)
 {
-    ssize_t size = read(tap->descriptor, frame->data, frame->size);
+    uint8_t header[OFFLOAD_HEADER_SIZE];
+    const struct iovec parts[] = {{header, sizeof header}, {frame->data, frame->size}};
+    ssize_t size = readv(tap->descriptor, parts, COUNT_OF(parts));
     if (size < 0) {
         return errno == EAGAIN || errno == EINTR ? TAP_EMPTY : TAP_GONE;
     }
-    frame->size = min_of(frame->size, size);
+    frame->size = min_of(frame->size, size - sizeof header);
+    *checksum = offload_read_header(header);
     return TAP_FRAME;
 }
 
 void tap_write(struct tap *tap, struct bytes frame)
 {
-    ssize_t ignored = write(tap->descriptor, frame.data, frame.size);
+    uint8_t header[OFFLOAD_HEADER_SIZE];
+    offload_write_header(header, frame);
+    const struct iovec parts[] = {{header, sizeof header}, {(void *)frame.data, frame.size}};
+    ssize_t ignored = writev(tap->descriptor, parts, COUNT_OF(parts));
     (void)ignored;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cfgformat/writer.h"
+#include "kernel/base/link.h"
 
 struct tap {
     int descriptor;
@@ -19,7 +20,10 @@ bool tap_open(struct tap *tap, const char *name, struct writer *why);
 void tap_close(struct tap *tap);
 
 /* Never waits. Cuts `frame` to the size of what it read. */
-enum tap_reading tap_read(struct tap *tap, struct buffer *frame);
+enum tap_reading tap_read(struct tap *tap, struct buffer *frame, enum link_checksum *checksum);
 
-/* While the device is down the frame is lost, as on a cable that is unplugged. */
+/*
+ * Linux finishes TCP's checksums. While the device is down the frame is lost, as on a cable that is
+ * unplugged.
+ */
 void tap_write(struct tap *tap, struct bytes frame);

@@ -116,7 +116,7 @@ static void run_round(struct stand *stand, unsigned core, struct stopwatch *stop
     if (core == 0) {
         for (size_t i = 0; i < stand->inward.count; i++) {
             struct frame *frame = &stand->inward.each[i];
-            crew_receive(stand->crew, (struct buffer){frame->data, frame->size});
+            crew_receive(stand->crew, (struct buffer){frame->data, frame->size}, LINK_UNCHECKED);
         }
         stand->inward.count = 0;
     }
