@@ -146,6 +146,11 @@ foreach(name crypto timing)
     target_link_libraries(${name}_bench PRIVATE crypto.host -lcrypto -lm)
 endforeach()
 
+# For bench/one_flow.py.
+add_executable(path-relay EXCLUDE_FROM_ALL bench/relay.c)
+urmqtt_own_source(path-relay host)
+target_link_libraries(path-relay PRIVATE flavour.host)
+
 # The longest tests start first, so that none is left to run alone at the end.
 set_tests_properties(lint/tidy system/repro system/demo browser/page emulator/emulator
     PROPERTIES COST 1000)
