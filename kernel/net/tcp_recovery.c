@@ -2,6 +2,7 @@
  * What is lost, for a peer with SACK: RFC 6675, with the reordering window and the loss probes of
  * RFC 8985. Until its first block, and without memory for a scoreboard, NewReno is in charge.
  */
+#include "kernel/base/spares.h"
 #include "kernel/net/stack.h"
 
 enum {
@@ -17,7 +18,7 @@ enum {
 
 void tcp_drop_scoreboard(struct net *net, struct tcp_transfer *transfer)
 {
-    heap_free(net->heap, transfer->scoreboard);
+    spares_put(net->heap, transfer->scoreboard);
     transfer->scoreboard = NULL;
     transfer->is_repairing = false;
     transfer->owes_retransmission = false;
@@ -39,7 +40,7 @@ static void provide_scoreboard(struct net *net, struct tcp_connection *connectio
     if (transfer->scoreboard != NULL || transfer->is_recovering) {
         return;
     }
-    transfer->scoreboard = heap_allocate(net->heap, sizeof *transfer->scoreboard);
+    transfer->scoreboard = spares_take(net->heap, sizeof *transfer->scoreboard);
     if (transfer->scoreboard == NULL) {
         return;
     }

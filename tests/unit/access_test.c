@@ -117,7 +117,7 @@ TEST(no_rule_opens_the_brokers_own_topics_but_one_can_close_them)
     assert_string_equal(publishing("$SYS", PROOF_CERTIFICATE, "$SYS/x"), "acl.operator_ids");
     assert_string_equal(publishing("operator", PROOF_CERTIFICATE, "$SYS"), "acl.operator_ids");
     assert_string_equal(subscribing("operator", PROOF_CERTIFICATE, "$urmqtt/#"),
-                        "acl.operator_ids");
+                        "control.service_ids");
     assert_string_equal(subscribing("operator", PROOF_CERTIFICATE, "$SYS/console/+"), "acl.rule");
     assert_string_equal(subscribing("operator", PROOF_CERTIFICATE, "$SYS/#"), "checked");
     assert_string_equal(subscribing("operator", PROOF_CERTIFICATE, "$SYS/broker/#"), "");
