@@ -74,11 +74,12 @@ bool broker_settle(struct broker *broker)
     for (struct inquiry *inquiry; (inquiry = inquiry_take(broker)) != NULL;) {
         inquiry_end(broker, inquiry);
     }
-    for (struct timer *timer;
-         (timer = timer_next_expired(&broker->client_timers, end_of_time_ms));) {
-        client_close(broker, CONTAINER_OF(timer, struct client, timer));
+    while (timer_wheel_deadline(&broker->client_timers) <= end_of_time_ms) {
+        struct timer *timer = timer_next_expired(&broker->client_timers, end_of_time_ms);
+        if (timer != NULL) {
+            client_close(broker, CONTAINER_OF(timer, struct client, timer));
+        }
     }
-    was_busy |= timer_wheel_deadline(&broker->client_timers) != CLOCK_NEVER;
     relay_serve_guests(broker);
     sessions_destroy(broker);
     was_busy |= broker->post.waiting != 0;

@@ -132,6 +132,15 @@ uint32_t scoreboard_judge(struct scoreboard *board, uint64_t now_ms, uint64_t pa
     return lost;
 }
 
+uint32_t scoreboard_repaired(const struct scoreboard *board)
+{
+    uint32_t size = 0;
+    for (const struct hole *hole = board->holes; hole < board->holes + board->count; hole++) {
+        size += hole->is_lost ? hole->sent_end - hole->start : 0;
+    }
+    return size;
+}
+
 bool scoreboard_has_loss(const struct scoreboard *board)
 {
     for (size_t i = 0; i < board->count; i++) {

@@ -55,6 +55,9 @@ uint32_t scoreboard_arrived(const struct scoreboard *board);
 uint32_t scoreboard_judge(struct scoreboard *board, uint64_t now_ms, uint64_t patience_ms,
                           uint64_t *due_ms);
 
+/* How much of what was given up on has been sent again, and may be on its way. */
+uint32_t scoreboard_repaired(const struct scoreboard *board);
+
 bool scoreboard_has_loss(const struct scoreboard *board);
 
 /* The first with something to send again; or NULL. */

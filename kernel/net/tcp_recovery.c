@@ -173,8 +173,12 @@ void tcp_judge_holes(struct net *net, struct tcp_connection *connection)
 {
     struct tcp_transfer *transfer = connection->transfer;
     struct scoreboard *board = transfer->scoreboard;
+    uint32_t repaired = scoreboard_repaired(board);
     uint32_t lost = scoreboard_judge(board, net->clock->now_ms, reordering_window_ms(connection),
                                      &transfer->judge_at_ms);
+    if (scoreboard_repaired(board) < repaired) {
+        tcp_congestion_on_loss(connection); /* RFC 5681 4.3: a repair is lost, so once more */
+    }
     if (transfer->recovery_end == 0) {
         transfer->is_repairing = false;
         if (scoreboard_has_loss(board)) {

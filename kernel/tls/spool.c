@@ -2,6 +2,16 @@
 
 #include "kernel/base/spares.h"
 
+/* A stream is cut anywhere. With only a few sizes, there is soon a spare block of each. */
+static size_t capacity_for(size_t size, size_t wanted)
+{
+    size_t capacity = SPARES_GRAIN;
+    while (capacity < size) {
+        capacity *= 2;
+    }
+    return capacity <= HEAP_PAGE_SIZE ? capacity : min_of(capacity, wanted);
+}
+
 bool spool_fill(struct spool *spool, struct heap *heap, struct buffer *input, size_t wanted)
 {
     size_t size = min_of(spool->held.size + input->size, wanted);
@@ -9,7 +19,7 @@ bool spool_fill(struct spool *spool, struct heap *heap, struct buffer *input, si
         return true;
     }
     if (size > spool->capacity) {
-        size_t capacity = min_of(2 * size, wanted);
+        size_t capacity = capacity_for(size, wanted);
         uint8_t *larger = spares_take(heap, capacity);
         if (larger == NULL) {
             return false;

@@ -1,4 +1,5 @@
 /* Each kind of push, with the power cut at every write and flush, and a model of GRUB's part. */
+#include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -114,7 +115,7 @@ static void set_up(unsigned number)
 {
     static uint8_t room[IMAGE_MAX_SIZE];
     FILE *file = fopen(SMALL_TEMPLATE, "rb");
-    assert_non_null(file);
+    assert(file != NULL);
     template = (struct buffer){room, fread(room, 1, sizeof room, file)};
     fclose(file);
     why = writer_counting();

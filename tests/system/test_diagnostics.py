@@ -9,7 +9,7 @@ import pytest
 
 from tests.fuzz.seeds.report import REPORT
 from tests.system.boot_kit import KERNEL, Site, output_of
-from tests.system.guest import SKIP_IDLE_TIME, Guest
+from tests.system.guest import Guest
 from tests.system.images import refusal, tool
 from tests.system.screen import vga_text
 
@@ -100,7 +100,12 @@ def press(guest, *keys):
 
 
 def type_wipe_on_the_keyboard(guest):
-    press(guest, "shift-w", "shift-i", "x", "backspace", "caps_lock", "p", "e", "ret")
+    """Each key waits for its echo, as QEMU's keyboard holds only 16 bytes."""
+    keys = ["shift-w", "shift-i", "x", "backspace", "caps_lock p", "e"]
+    for key, echo in zip(keys, ["W", "I", "x", "\b \b", "P", "E"], strict=True):
+        press(guest, *key.split())
+        guest.wait_until(lambda echo=echo: guest.serial.endswith(echo), f"echoed {key}")
+    press(guest, "ret")
 
 
 def test_bios_writes_only_the_gap_that_was_shown_and_confirmed(site, tmp_path):
@@ -185,7 +190,7 @@ def started_directly(site, image, *extra):
 
 def test_with_nobody_there_it_asks_once_and_writes_nothing(site, tmp_path):
     disks = [blank(tmp_path / name) for name in "ab"]
-    with started_directly(site, site.measuring, *SKIP_IDLE_TIME, *attached(*disks)) as guest:
+    with started_directly(site, site.measuring, *attached(*disks)) as guest:
         guest.wait_for("URMQTT READY")
         assert [disk["outcome"] for disk in report_of(guest)["disks"]] == ["not confirmed"] * 2
         assert guest.serial.count("type WIPE") == 1

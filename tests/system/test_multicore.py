@@ -1,6 +1,8 @@
 """Every core serves, in urmqtt-hosted and in the kernel. test_aarch64.py does the same for Arm."""
 
+import contextlib
 import re
+import resource
 import time
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import pytest
 from tests import mqtt
 from tests.paths import BIN
 from tests.system.boot_kit import KERNEL, Site
+from tests.system.broker_kit import Broker
 from tests.system.guest import Guest
 from tests.system.hosted import ADDRESS, CHECKED, Hosted
 from tests.system.namespace import DEADLINE_S, Namespace
@@ -84,3 +87,24 @@ def test_the_heap_limit_is_for_all_cores_together(site):
         result = namespace.run([CHECKED, image, "--tap", namespace.tap, "--cores", 64], check=False)
     assert result.returncode == 1
     assert re.search("refusing to serve: [0-7] MB of memory are free", result.stdout)
+
+
+def test_it_stops_cleanly_with_more_guests_than_a_turn_of_the_timers_sorts(tmp_path):
+    settings = """
+        acl.client_id = "any"
+        plaintext.enabled = true
+        plaintext.allow_from = ["192.0.2.0/24"]
+        plaintext.auth = "anonymous"
+        plaintext.max_connections_per_core = 5000
+    """
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    # Leaving stops the broker first, and asserts its exit status.
+    with (
+        contextlib.ExitStack() as clients,
+        Broker(tmp_path, settings, logins="").hosted(2) as broker,
+    ):
+        for number in range(5000):
+            clients.enter_context(contextlib.closing(broker.dial_plain())).log_in(
+                str(number), keep_alive=3600
+            )

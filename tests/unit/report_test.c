@@ -90,7 +90,7 @@ TEST(any_report_is_one_line_of_ascii_that_reads_back_and_can_be_drawn)
         assert_true(report_read(json, &again, &line, &why));
         assert_memory_equal(&again, &report, sizeof report);
         assert_int_equal(shows("EMULATED:"), report.processor.is_emulated);
-        assert_true(refusal_of(bytes_head(json, dice_below(&dice, json.size))).size > 0);
+        assert_true(refusal_of(bytes_head(json, dice_below(&dice, max_of(json.size, 1)))).size > 0);
     }
 }
 

@@ -182,15 +182,17 @@ TEST(a_needless_retransmission_makes_the_next_one_wait)
     net_rig_stop(rig);
 }
 
-TEST(a_lost_retransmission_shows_when_later_data_arrives)
+TEST(a_lost_retransmission_shows_when_later_data_arrives_and_halves_the_window_again)
 {
     struct net_rig *rig = sending(11);
     report(1, 2, 11);
     expect_segments(1, 11);
     report(1, 2, 11);
     expect_silence();
+    uint32_t window = rig->connection->congestion_window;
     report(1, 2, 12);
     expect_segments(1);
+    assert_int_equal(rig->connection->congestion_window, window / 2);
     net_rig_stop(rig);
 }
 

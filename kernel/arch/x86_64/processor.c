@@ -25,7 +25,7 @@ static struct bytes trimmed(struct bytes text)
     struct reader in = reader_of(bytes_head(text, bytes_find(text, '\0')));
     while (read_if(&in, BYTES(" "))) {
     }
-    while (in.rest.size > 0 && in.rest.data[in.rest.size - 1] == ' ') {
+    while (in.rest.size > 0 && bytes_equal(bytes_after(in.rest, in.rest.size - 1), BYTES(" "))) {
         in.rest.size--;
     }
     return in.rest;
