@@ -153,4 +153,5 @@ target_link_libraries(path-relay PRIVATE flavour.host)
 
 # The longest tests start first, so that none is left to run alone at the end.
 set_tests_properties(lint/tidy system/repro system/demo browser/page emulator/emulator
-    system/refusals system/mirror_crashes system/upgrade system/diagnostics PROPERTIES COST 1000)
+    system/refusals system/mirror_crashes system/upgrade system/diagnostics system/watchdog
+    PROPERTIES COST 1000)

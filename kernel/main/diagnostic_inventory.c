@@ -4,7 +4,7 @@
 #include "kernel/main/cores.h"
 
 _Static_assert(PCI_MAX_FUNCTIONS <= REPORT_MAX_PCI_FUNCTIONS, "a report holds them all");
-_Static_assert((int)DISKS_MAX <= REPORT_MAX_DISKS, "a report holds them all");
+_Static_assert(DISKS_MAX <= REPORT_MAX_DISKS, "a report holds them all");
 
 static void describe_processor(struct report_processor *out)
 {
