@@ -3,7 +3,15 @@ urmqtt_library(builder FLAVOURS ${HOSTED_FLAVOURS} USES factory)
 
 # A CMake project has one compiler, so Debian's Emscripten gets each library's sources and settings
 # from the host flavour. A developer's other emcc, and its variables, must not change the bytes.
-set(emcc env -i PATH=/usr/bin LC_ALL=C PYTHONDONTWRITEBYTECODE=1 /usr/bin/emcc)
+set(emcc env -i PATH=/usr/bin LC_ALL=C PYTHONDONTWRITEBYTECODE=1)
+if(CMAKE_C_COMPILER_LAUNCHER STREQUAL ccache)
+    execute_process(COMMAND ccache --get-config cache_dir OUTPUT_VARIABLE ccache_dir
+        OUTPUT_STRIP_TRAILING_WHITESPACE WORKING_DIRECTORY ${PROJECT_BINARY_DIR}
+        COMMAND_ERROR_IS_FATAL ANY)
+    list(APPEND emcc EM_COMPILER_WRAPPER=ccache CCACHE_DIR=${ccache_dir} CCACHE_NOHASHDIR=1
+        CCACHE_NAMESPACE=wasm$ENV{CCACHE_NAMESPACE})
+endif()
+list(APPEND emcc /usr/bin/emcc)
 file(GLOB headers CONFIGURE_DEPENDS *.h ../cfgformat/*.h ../cfgformat/*.def ../kernel/base/*.h
     ../kernel/access/*.h ../kernel/crypto/*.h ../kernel/tls/*.h ../urmqtt-config/lib/*.h)
 get_directory_property(prefix_maps COMPILE_OPTIONS)
