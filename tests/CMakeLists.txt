@@ -64,8 +64,10 @@ urmqtt_library(hostile-program FLAVOURS ${KERNEL_FLAVOURS} SOURCES kernel/progra
 foreach(flavour IN LISTS KERNEL_FLAVOURS)
     urmqtt_kernel(test-kernel ${flavour}
         "kernel/disks.c;kernel/edition.c;kernel/faults.c;kernel/trial.c;kernel/${flavour}.c" "")
-    target_sources(test-kernel-${flavour} PRIVATE kernel/dawdler.c unit/agreement.c)
-    target_link_options(test-kernel-${flavour} PRIVATE LINKER:--wrap=client_receive)
+    target_sources(test-kernel-${flavour} PRIVATE
+        kernel/console_turns.c kernel/dawdler.c unit/agreement.c)
+    target_link_options(test-kernel-${flavour} PRIVATE
+        LINKER:--wrap=client_receive,--wrap=console_write_line)
     urmqtt_embed(hostile-program ${flavour} hostile_program)
     target_link_libraries(test-kernel-${flavour} PRIVATE hostile-program-image.${flavour})
     add_dependencies(test-programs test-kernel-${flavour})
