@@ -8,7 +8,8 @@ urmqtt_program(urmqtt-config SOURCES cli/*.c USES importer factory ops
 set(shared arguments command completion file_read file_write help main manual passphrase paths
     telemetry_output)
 list(TRANSFORM shared REPLACE ".+" "cli/\\0.c")
-urmqtt_program(urmqtt-disk SOURCES disk/*.c ${shared} USES factory store database-in-process)
+urmqtt_program(urmqtt-disk SOURCES disk/*.c ${shared}
+    USES factory ops store database-in-process)
 
 # A program prints its own man page and completion script, so neither can fall behind it.
 function(install_printed program command name destination)

@@ -5,6 +5,7 @@ import os
 import subprocess
 
 from tests.paths import BIN
+from tests.system import journal_bytes
 from tests.system.workbench import ENVIRONMENT
 
 TOOL = BIN / "urmqtt-disk.checked"
@@ -44,6 +45,11 @@ class Disk:
         with open(self.path, "r+b") as file:
             file.seek(offset)
             file.write(data)
+
+    def put_journal(self, rings, **options):
+        offset, volume = self.region_offsets()["journal"], bytes.fromhex(self.info()["volume"])
+        self.put(offset, journal_bytes.region(volume, rings, **options))
+        return offset
 
     def region_offsets(self, **options):
         """Of a disk that has not grown."""

@@ -77,12 +77,6 @@ def disk(served, tmp_path):
     return served.copy(tmp_path / "disk.img")
 
 
-def put_journal(disk, rings, **options):
-    offset = disk.region_offsets()["journal"]
-    disk.put(offset, journal_bytes.region(bytes.fromhex(disk.info()["volume"]), rings, **options))
-    return offset
-
-
 def decoded(row):
     text = row["payload"]
     return base64.b64decode(text, validate=True) if row["encoding"] == "base64" else text.encode()
@@ -100,6 +94,7 @@ def test_a_disk_in_use_is_refused(site, served):
 def test_info_and_verify(site, served):
     info = served.info()
     assert info["image"]["fingerprint"] == site.fingerprints[site.image]
+    assert info["image"]["pushed"] is None
     counts = [
         info["database"][name] for name in ("sessions", "subscriptions", "queued", "retained")
     ]
@@ -137,7 +132,7 @@ def test_csv_runs_no_formula_and_loses_nothing(served):
 
 def test_filters_on_a_journal_made_from_the_manual(disk):
     records = [(NOON_MS + 500 * n, b"t/%d/x" % (n % 3), b"%03d" % n * 700) for n in range(100)]
-    put_journal(disk, [records[::2], records[1::2], [(-1, b"old", b"-1")]])
+    disk.put_journal([records[::2], records[1::2], [(-1, b"old", b"-1")]])
 
     def numbers(*options):
         return [int(row["payload"][:3]) for row in exported(disk, *options)]
@@ -155,7 +150,7 @@ def test_filters_on_a_journal_made_from_the_manual(disk):
 
 def test_a_damaged_journal_gives_the_rest_and_fails(disk):
     records = [(NOON_MS + n, b"t", bytes([n]) * 1003) for n in range(100)]
-    offset = put_journal(disk, [records])
+    offset = disk.put_journal([records])
     disk.put(offset + journal_bytes.SEGMENT + 4096 + 5 * 1024 + 100, b"x")
     assert [decoded(row)[0] for row in exported(disk, status=1)] == [*range(5), *range(6, 100)]
     assert "the journal is damaged: 1024 bytes" in disk.run("verify", status=1).stderr
@@ -230,7 +225,7 @@ def test_update_boot_takes_only_a_sound_image_and_mends_a_damaged_one(site, disk
 
 
 def test_a_later_journal_is_refused(disk):
-    put_journal(disk, [], version=2)
+    disk.put_journal([], version=2)
     assert "the journal is not in format 1" in disk.run("migrate", "--write", status=1).stderr
     assert disk.path.stat().st_mtime == 0
 

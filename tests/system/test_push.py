@@ -13,6 +13,7 @@ from tests.paths import BIN, ROOT
 from tests.system import control_kit as channel
 from tests.system.broker_kit import PASSWORD
 from tests.system.control_kit import REFUSED, Controlled, command, is_cut, make_disk
+from tests.system.disk_tool import Disk
 from tests.system.guest import DEADLINE_S
 from tests.system.hosted import ADDRESS, Hosted
 from tests.system.images import make_blob, raw_public_key
@@ -97,6 +98,7 @@ def test_a_certificate_is_renewed_under_load_and_nobody_notices(tmp_path, progra
         if disk is None:
             return
         broker.machine.kill()
+    assert Disk(disk).info()["image"] is None
     with broker.hosted(disk=disk):
         assert re.findall("config: fingerprint (.*)", broker.machine.log) == [broker.fingerprint]
         assert broker.served_certificate() == broker.server.der

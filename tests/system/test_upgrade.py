@@ -11,8 +11,10 @@ import pytest
 from tests import mqtt
 from tests.paths import TEMPLATE
 from tests.system import control_kit as channel
+from tests.system.asking import ask
 from tests.system.boot_kit import KERNEL, PINNED_KERNEL, TEST_KERNEL
 from tests.system.control_kit import REFUSED, Controlled, command, make_disk
+from tests.system.disk_tool import Disk
 from tests.system.guest import Guest
 from tests.system.hosted import ADDRESS
 from tests.system.images import extract, files_in, flipped, master, tool
@@ -117,6 +119,9 @@ def test_an_upgrade_keeps_the_data_and_can_be_undone(tmp_path):
         assert "development build" not in boots[0] and "trial" not in boots[0]
         assert re.findall(r"config: fingerprint (\w+)", boots[0]) == [renewed]
         assert site.retained() == b"after" and not site.admits(stolen)
+    disk = Disk(tmp_path / "disk.iso")
+    assert disk.info()["image"]["pushed"] == renewed
+    assert f"pushed over it, and in force: {renewed}\n" in disk.run("info").stdout
 
 
 def upload_image(site, client, image):
@@ -155,6 +160,23 @@ def test_a_trial_that_fails_returns_to_the_old_image(tmp_path):
             assert "the trial failed" in site.refusal("push", moved, "--reboot")
         assert "192.0.2.9" in boots[0] and "not confirmed within" in boots[1]
         assert site.retained() == b"kept"
+
+
+def test_telemetry_expires_only_once_the_trial_is_confirmed(tmp_path):
+    site = Site(tmp_path)
+    image = site.configure(
+        "disk.iso", more="storage.retention_days = 0\n", options=["--iso", TEMPLATE]
+    )
+    with site.hosted(disk=make_disk(image)):
+        pass
+    Disk(image).put_journal([[(0, b"ancient", b"1")]])
+    with site.running(image) as guest:
+        forgetful = site.configure("b.blob", ("[network]", "[network]\nmtu = 1400"))
+        with site.restarting():
+            site.run("push", forgetful, "--reboot", "--no-confirm")
+        assert "ancient" in ask(site, "telemetry").stdout
+        site.control("confirm")
+        guest.wait_until(lambda: "ancient" not in ask(site, "telemetry").stdout, "expired")
 
 
 @pytest.mark.parametrize("firmware", FIRMWARES)

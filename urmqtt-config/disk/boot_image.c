@@ -2,6 +2,7 @@
 
 #include "kernel/store/boot_files.h"
 #include "kernel/store/disk_io.h"
+#include "kernel/store/partitions.h"
 #include "urmqtt-config/cli/sources.h"
 
 static bool read_place(struct opened_disk *disk, enum image_place place, struct bytes *content)
@@ -16,6 +17,15 @@ static bool read_place(struct opened_disk *disk, enum image_place place, struct 
     return boot_files_read(whole, &disk->heap, place, room, &disk->why);
 }
 
+/* urmqtt-hosted gives a blank disk a table and a boot state, but nothing to boot. */
+static bool was_never_bootable(struct opened_disk *disk, const struct boot_state *state)
+{
+    struct gpt *table = call_allocate(disk->call, sizeof *table);
+    return !state->is_installed ||
+           (state->place == PLACE_INSTALLED && gpt_read(&disk->file.disk, table) == GPT_FOUND &&
+            partitions_loaders(table).size == 0);
+}
+
 bool boot_image_read(struct opened_disk *disk, struct boot_image *out)
 {
     static const char *const places[PLACE_COUNT] = {"installed", "slot-a", "slot-b"};
@@ -26,7 +36,7 @@ bool boot_image_read(struct opened_disk *disk, struct boot_image *out)
     }
     size_t size;
     struct writer unheard = writer_counting();
-    if (!state.is_installed &&
+    if (was_never_bootable(disk, &state) &&
         !boot_files_size(&disk->file.disk, PLACE_INSTALLED, &size, &unheard)) {
         return true;
     }

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "cfgformat/calendar.h"
+#include "kernel/ops/heritage.h"
 #include "urmqtt-config/disk/boot_image.h"
 #include "urmqtt-config/lib/time_text.h"
 
@@ -8,6 +9,8 @@
 struct findings {
     uint64_t growth_due;
     struct boot_image image;
+    bool has_pushed;
+    struct digest pushed;
     bool has_database;
     struct database_info database;
     bool has_journal;
@@ -24,10 +27,25 @@ static bool note_earliest(void *context, const struct journal_record *record)
     return false;
 }
 
+/* As the next boot would. What one build's policy refuses is no damage to the disk. */
+static void find_pushed(struct opened_disk *disk, struct findings *findings)
+{
+    struct heritage heritage = {.packed = &findings->image.configuration.blob,
+                                .policy.is_development_build = true};
+    if (!heritage_read(&heritage, &disk->file.disk, &disk->heap, BYTES(""), &disk->why)) {
+        disk_fail(disk);
+    }
+    findings->has_pushed = heritage.pushed != NULL;
+    findings->pushed = heritage_blob(&heritage)->fingerprint;
+    heritage_free(&heritage, &disk->heap);
+}
+
 static void find_out(struct opened_disk *disk, struct findings *findings)
 {
     findings->growth_due = volume_growth_due(disk->volume);
-    boot_image_read(disk, &findings->image);
+    if (boot_image_read(disk, &findings->image) && findings->image.place != NULL) {
+        find_pushed(disk, findings);
+    }
     findings->has_database =
         database_info(&disk->database, &findings->database, &disk->why) || disk_fail(disk);
     struct journal *journal = disk_open_journal(disk);
@@ -77,6 +95,11 @@ static void write_text(struct opened_disk *disk, const struct findings *findings
         write_hex(out, BYTES_OF(findings->image.configuration.blob.fingerprint.bytes));
         write_u8(out, '\n');
     }
+    if (findings->has_pushed) {
+        write_string(out, "pushed over it, and in force: ");
+        write_hex(out, BYTES_OF(findings->pushed.bytes));
+        write_u8(out, '\n');
+    }
     write_database(out, findings);
     if (findings->has_journal) {
         const struct journal_summary *journal = &findings->journal;
@@ -91,12 +114,15 @@ static void write_text(struct opened_disk *disk, const struct findings *findings
     }
 }
 
-static void write_image_json(struct json *json, const struct boot_image *image)
+static void write_image_json(struct json *json, const struct findings *findings)
 {
+    const struct boot_image *image = &findings->image;
     json_begin_object(json);
     json_string(json_key(json, "place"), image->place);
     json_text(json_key(json, "release"), image->configuration.image.manifest.release);
     json_hex(json_key(json, "fingerprint"), BYTES_OF(image->configuration.blob.fingerprint.bytes));
+    json_key(json, "pushed");
+    findings->has_pushed ? json_hex(json, BYTES_OF(findings->pushed.bytes)) : json_null(json);
     json_end_object(json);
 }
 
@@ -162,7 +188,7 @@ static void write_json(struct json *json, struct opened_disk *disk, const struct
     }
     json_end_object(json);
     json_key(json, "image");
-    findings->image.place != NULL ? write_image_json(json, &findings->image) : json_null(json);
+    findings->image.place != NULL ? write_image_json(json, findings) : json_null(json);
     json_key(json, "database");
     findings->has_database ? write_database_json(json, &findings->database) : json_null(json);
     write_backups_json(json_key(json, "backups"), &findings->database);
