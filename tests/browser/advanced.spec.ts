@@ -82,6 +82,18 @@ test("TOML comes in before its files, and goes out with the same meaning", async
   expectAsPacked(image, own("exported.toml"));
 });
 
+test("a dropped public key fills the field that names it", async ({ builder }) => {
+  cli("keygen", "--out", own("control.key"));
+  const control = '[control]\npublic_key = "control.pub"\nservice_ids = ["operator"]\n';
+  writeFileSync(own("controlled.toml"), ELABORATE + control);
+  await builder.drop(own("controlled.toml"), ...threeFiles());
+  await expect(builder.field("control.public_key")).toHaveValue("control.pub");
+  await expect(builder.downloadButton).toBeDisabled();
+  await builder.drop(own("control.pub"));
+  await expect(builder.field("control.public_key")).toHaveValue(/^\w{64}$/);
+  expectAsPacked(await builder.download(), own("controlled.toml"));
+});
+
 test("TOML with a mistake names its line, and changes nothing", async ({ builder }) => {
   await builder.field("name").fill("kept");
   writeFileSync(own("typo.toml"), 'name = "lost"\n[network]\nmdoe = "auto"\nmtu = "big"\n');
