@@ -117,13 +117,42 @@ static size_t find_last(struct bytes whole, struct bytes part)
     return whole.size;
 }
 
-/* The last that starts as the kernel's do, up to the end of its line; or else all the input. */
+static bool is_an_object(struct bytes text)
+{
+    static const struct member none[] = {{0}};
+    struct writer unheard = writer_counting();
+    struct json_reader json = {.in = reader_of(text), .why = &unheard};
+    read_object(&json, none, NULL);
+    json_read_end(&json);
+    return reader_ok(&json.in);
+}
+
+static struct bytes take_line(struct bytes *rest)
+{
+    size_t size = 0;
+    while (size < rest->size && rest->data[size] != '\n' && rest->data[size] != '\r') {
+        size++;
+    }
+    struct bytes line = bytes_head(*rest, size);
+    *rest = bytes_after(*rest, size + 1);
+    return line;
+}
+
+/*
+ * All the input, if that is JSON. Of a log, the last line that starts as the kernel's reports do:
+ * further on in a line, the same text may be a client's.
+ */
 static struct bytes find_report(struct bytes input)
 {
-    struct bytes start = BYTES("{\"" MEMBER_OF_FORMAT "\":");
-    struct bytes line = bytes_after(input, find_last(input, start));
-    line = bytes_head(line, min_of(bytes_find(line, '\r'), bytes_find(line, '\n')));
-    return line.size > 0 ? line : input;
+    struct bytes found = input;
+    for (struct bytes rest = is_an_object(input) ? BYTES("") : input; rest.size > 0;) {
+        struct reader line = reader_of(take_line(&rest));
+        read_if(&line, BYTES("$SYS/diag/report ")); /* as mosquitto_sub -v prints it */
+        if (bytes_start_with(line.rest, BYTES("{\"" MEMBER_OF_FORMAT "\":"))) {
+            found = line.rest;
+        }
+    }
+    return found;
 }
 
 static uint32_t line_at(struct bytes input, size_t offset)

@@ -217,9 +217,11 @@ def test_the_kernel_refuses_the_entry_unless_the_configuration_allows_it(site):
 def test_diag_png_takes_any_layout_and_the_last_report_of_a_log(tmp_path):
     other = REPORT | {"name": "another"}
     log = f"\x1b[2Jboot\r\n{json.dumps(other)}\r\n$SYS/diag/report {json.dumps(REPORT)}\r\ndone\r\n"
+    log += 'mqtt: pump: may not publish to {"urmqtt_diagnosis":2}\r\n'
     laid_out = json.dumps(REPORT | {"later": [{}]}, indent=2, sort_keys=True)
-    pictures = [drawn(tmp_path, text) for text in (log, laid_out, json.dumps(other))]
-    assert [picture == pictures[0] for picture in pictures] == [True, True, False]
+    folded = json.dumps(REPORT, separators=(",\n", ":"))
+    pictures = [drawn(tmp_path, text) for text in (log, laid_out, folded, json.dumps(other))]
+    assert [picture == pictures[0] for picture in pictures] == [True, True, True, False]
 
 
 @pytest.mark.parametrize(
