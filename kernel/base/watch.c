@@ -41,15 +41,22 @@ static void charge(struct watch *watch)
     }
 }
 
-/* The first tick is free, since the handler may have begun just before it. */
+/*
+ * The first tick is free, since the handler may have begun just before it. The second hurries it,
+ * unless that one would already be an overrun.
+ */
 void watch_tick(struct watch *watch, bool is_late)
 {
     watch->has_pulse = true;
     if (watch->stage == WATCH_UNSEEN) {
-        watch->stage = WATCH_SEEN;
+        bool has_one_more = watch->setting.config->watchdog_handler_budget_ms > WATCH_TICK_MS;
+        watch->stage = has_one_more ? WATCH_SEEN : WATCH_HURRIED;
         watch->charged_ms = 0;
         watch->present_ms = 0;
         return;
+    }
+    if (watch->stage == WATCH_SEEN) {
+        watch->stage = WATCH_HURRIED;
     }
     if (!is_late && !watch->is_excused && !watch->setting.pool->is_locked) {
         charge(watch);

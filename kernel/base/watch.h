@@ -45,6 +45,7 @@ struct watch_setting {
 enum watch_stage {
     WATCH_UNSEEN, /* no tick has come since the handler began */
     WATCH_SEEN,
+    WATCH_HURRIED,
     WATCH_CONVICTED
 };
 
@@ -103,6 +104,13 @@ static inline void watch_enter(struct watch *watch, const char *handler)
         atomic_store_explicit(&watch->handler, handler, memory_order_relaxed);
         atomic_store_explicit(&watch->is_excused, false, memory_order_relaxed);
     }
+}
+
+/* A handler that has a run of work then leaves the rest to a later round. */
+static inline bool watch_hurries(const struct watch *watch)
+{
+    return watch != NULL &&
+           atomic_load_explicit(&watch->stage, memory_order_relaxed) >= WATCH_HURRIED;
 }
 
 /* Whether the connection that this handler works for is to be dropped. */

@@ -24,7 +24,7 @@ static void publish_will(struct broker *broker, const struct session *session, s
 static void publish_delayed_will(struct broker *broker, struct absence *absence)
 {
     publish_will(broker, absence->session, absence->will);
-    message_release(broker->heap, absence->will);
+    message_release(&broker->messages, absence->will);
     absence->will = NULL;
 }
 
@@ -82,7 +82,7 @@ void absence_end(struct broker *broker, struct session *session, enum absence_en
     if (ending == ABSENCE_OUTLASTED_SESSION) {
         publish_delayed_will(broker, absence);
     }
-    message_release(broker->heap, absence->will);
+    message_release(&broker->messages, absence->will);
     timer_stop(&absence->timer);
     heap_free(broker->heap, absence);
     session->absence = NULL;
@@ -95,18 +95,28 @@ uint64_t absence_time_left_ms(const struct broker *broker, const struct session 
     return absence != NULL ? max_of(absence->expires_ms, now_ms) - now_ms : 0;
 }
 
-void absences_run_timers(struct broker *broker)
+bool absence_expire_if_due(struct broker *broker, struct session *session)
 {
-    uint64_t now_ms = broker->clock->now_ms;
-    for (struct timer *timer; (timer = timer_next_expired(&broker->absence_timers, now_ms));) {
-        struct absence *absence = CONTAINER_OF(timer, struct absence, timer);
-        if (now_ms < absence->expires_ms) {
-            publish_delayed_will(broker, absence);
-            timer_start(&broker->absence_timers, timer, absence->expires_ms);
-        } else {
-            tally_note(broker, LOG_INFO, session_label(absence->session), NULL,
-                       "its session has expired after %u s", absence->session->expiry_s);
-            session_destroy(broker, absence->session);
-        }
+    if (absence_time_left_ms(broker, session) > 0) {
+        return false;
     }
+    tally_note(broker, LOG_INFO, session_label(session), NULL, "its session has expired after %u s",
+               session->expiry_s);
+    broker->traffic.expired_sessions++;
+    session_destroy(broker, session);
+    return true;
+}
+
+bool absence_run_a_timer(struct broker *broker)
+{
+    struct timer *timer = timer_next_expired(&broker->absence_timers, broker->clock->now_ms);
+    if (timer == NULL) {
+        return false;
+    }
+    struct absence *absence = CONTAINER_OF(timer, struct absence, timer);
+    if (!absence_expire_if_due(broker, absence->session)) {
+        publish_delayed_will(broker, absence);
+        timer_start(&broker->absence_timers, timer, absence->expires_ms);
+    }
+    return true;
 }

@@ -22,4 +22,8 @@ void absence_end(struct broker *broker, struct session *session, enum absence_en
 /* Until the session expires; 0 unless it is away. */
 uint64_t absence_time_left_ms(const struct broker *broker, const struct session *session);
 
-void absences_run_timers(struct broker *broker);
+/* For a session that is away. True if its time was up, and it is gone. */
+bool absence_expire_if_due(struct broker *broker, struct session *session);
+
+/* Publishes one delayed will, or ends one session. False if none is due. */
+bool absence_run_a_timer(struct broker *broker);

@@ -36,6 +36,7 @@ bool broker_init(struct broker *broker)
     broker->common_seed = NULL;
     broker->boot_inflight = broker->config->limits_max_inflight_qos1;
     broker->serving_count = broker_serving_count(broker->mesh->count, broker->ledger.has_database);
+    broker->messages.heap = broker->heap;
     list_init(&broker->ledger.inbox);
     list_init(&broker->ledger.chores);
     list_init(&broker->ledger.journeys);
@@ -51,7 +52,7 @@ bool broker_init(struct broker *broker)
     shares_init(broker);
     subscriptions_init(&broker->subscriptions, broker->heap, random_key(broker->random));
     subscriptions_init(&broker->shares, broker->heap, random_key(broker->random));
-    retained_init(&broker->retained, broker->heap, random_key(broker->random), now_ms);
+    retained_init(&broker->retained, &broker->messages, random_key(broker->random), now_ms);
     timer_wheel_init(&broker->client_timers, now_ms);
     timer_wheel_init(&broker->stall_timers, now_ms);
     timer_wheel_init(&broker->absence_timers, now_ms);
@@ -96,24 +97,53 @@ void broker_destroy(struct broker *broker)
     retained_destroy(&broker->retained);
 }
 
-void broker_run(struct broker *broker)
+/* Each of these handles one thing that is due, and is false if there was none. */
+typedef bool step_fn(struct broker *broker);
+
+static bool time_out_a_client(struct broker *broker)
 {
-    uint64_t now_ms = broker->clock->now_ms;
-    post_receive(broker);
-    logins_work(broker);
-    for (struct timer *timer; (timer = timer_next_expired(&broker->client_timers, now_ms));) {
+    struct timer *timer = timer_next_expired(&broker->client_timers, broker->clock->now_ms);
+    if (timer != NULL) {
         client_time_out(broker, CONTAINER_OF(timer, struct client, timer));
     }
-    for (struct session *session; (session = outbox_next_stalled(broker)) != NULL;) {
+    return timer != NULL;
+}
+
+static bool expel_a_stalled_client(struct broker *broker)
+{
+    struct session *session = outbox_next_stalled(broker);
+    if (session != NULL) {
         client_expel(broker, session_client(session), MQTT_QUOTA_EXCEEDED,
                      CONFIG_KEY(limits_slow_subscriber_timeout_s),
                      "its full queue made no headway in %" PRIu64 " s",
                      broker->config->limits_slow_subscriber_timeout_s);
     }
-    size_t session_count = broker->sessions.count;
-    absences_run_timers(broker);
-    broker->traffic.expired_sessions += session_count - broker->sessions.count;
-    retained_expire(&broker->retained, now_ms);
+    return session != NULL;
+}
+
+static bool expire_a_retained_message(struct broker *broker)
+{
+    return retained_expire_one(&broker->retained, broker->clock->now_ms);
+}
+
+/* A whole fleet's timers can fall due at once. Each kind has its own turn, so that none starves. */
+static void run_timers(struct broker *broker, step_fn *step)
+{
+    watch_enter(broker->watch, "the broker's timers");
+    while (step(broker) && !watch_hurries(broker->watch)) {
+    }
+}
+
+void broker_run(struct broker *broker)
+{
+    watch_enter(broker->watch, "the broker's letters");
+    post_receive(broker);
+    watch_enter(broker->watch, "a password");
+    logins_work(broker);
+    run_timers(broker, time_out_a_client);
+    run_timers(broker, expel_a_stalled_client);
+    run_timers(broker, absence_run_a_timer);
+    run_timers(broker, expire_a_retained_message);
 }
 
 void broker_take_stirred(struct broker *broker, struct list *out)

@@ -55,6 +55,7 @@ struct broker {
     struct post post;
     struct tally tally;
     struct traffic traffic;
+    struct messages messages;
     struct list inquiries; /* on core 0 */
     struct gate gates[2];  /* by whether the listener is plain */
     struct logins logins;

@@ -89,6 +89,15 @@ static bool annex_is_needed(const struct annex *annex)
            annex->max_packet_size != 0 || annex->receive_maximum != 0 || annex->has_finished;
 }
 
+static void resume(struct broker *broker, struct client *client)
+{
+    input_resume(broker, client);
+    if (client->annex != NULL && !annex_is_needed(client->annex)) {
+        heap_free(broker->heap, client->annex);
+        client->annex = NULL;
+    }
+}
+
 void client_end_errand(struct broker *broker, struct errand *errand)
 {
     struct client *client = errand->client;
@@ -96,11 +105,7 @@ void client_end_errand(struct broker *broker, struct errand *errand)
         return;
     }
     client->annex->errand = NULL;
-    input_resume(broker, client);
-    if (client->annex != NULL && !annex_is_needed(client->annex)) {
-        heap_free(broker->heap, client->annex);
-        client->annex = NULL;
-    }
+    resume(broker, client);
 }
 
 struct label client_label(const struct client *client)
@@ -192,7 +197,7 @@ void client_time_out(struct broker *broker, struct client *client)
         client_close(broker, client);
     } else if (client_annex(client)->is_throttled) {
         client->annex->is_throttled = false;
-        input_resume(broker, client);
+        resume(broker, client);
     } else if (client->keep_alive_s == 0) {
         client->wants_probe = true;
         client_stir(broker, client);
@@ -229,7 +234,7 @@ static void drop_annex(struct broker *broker, struct client *client)
     if (annex->errand != NULL) {
         annex->errand->client = NULL;
     }
-    message_release(broker->heap, annex->will);
+    message_release(&broker->messages, annex->will);
     aliases_free(broker->heap, annex->aliases);
     heap_free(broker->heap, annex->held);
     heap_free(broker->heap, annex);

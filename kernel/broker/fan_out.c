@@ -66,7 +66,7 @@ static void deliver(void *context, const struct subscription *subscription)
 static void make_round(struct round round)
 {
     subscriptions_match(&round.broker->subscriptions, message_topic(round.lent), deliver, &round);
-    message_release(round.broker->heap, round.own);
+    message_release(&round.broker->messages, round.own);
 }
 
 static void on_courier(struct broker *broker, struct letter *letter)

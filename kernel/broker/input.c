@@ -42,6 +42,20 @@ static bool throttle_publishing(struct broker *broker, struct client *client)
     return annex->is_throttled;
 }
 
+/* One record can hold hundreds of messages, each for a whole fleet. True if the rest has to wait.
+ */
+static bool give_way(struct broker *broker, struct client *client)
+{
+    if (!watch_hurries(broker->watch) || client->state != CLIENT_CONNECTED ||
+        client_provide_annex(broker, client) == NULL) {
+        return false;
+    }
+    /* Not now, or it would stand before every other timer for as long as it kept this up. */
+    timer_start(&broker->client_timers, &client->timer, broker->clock->now_ms + 1);
+    client->annex->is_throttled = true;
+    return true;
+}
+
 static bool starts_publish(const struct client *client, struct bytes data)
 {
     return client->state == CLIENT_CONNECTED && data.size > 0 &&
@@ -96,6 +110,7 @@ static struct bytes take(struct broker *broker, struct client *client, struct by
         return BYTES("");
     }
     while (client->state != CLIENT_CLOSED && !input_is_paused(client) &&
+           !(data.size > 0 && give_way(broker, client)) &&
            !(starts_publish(client, data) && throttle_publishing(broker, client)) &&
            take_packet(broker, client, &data)) {
     }

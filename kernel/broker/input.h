@@ -1,6 +1,7 @@
 /*
- * From a client's stream to its packets. The stream is paused during an errand, and while the
- * client is ahead of its rate. What has arrived by then is held, and the transport stops reading.
+ * From a client's stream to its packets. The stream is paused during an errand, while the client
+ * is ahead of its rate, and when it has had its turn. What has arrived by then is held, and the
+ * transport stops reading.
  */
 #pragma once
 

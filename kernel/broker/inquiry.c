@@ -87,7 +87,7 @@ static void on_end(struct broker *broker, struct letter *letter)
         post_send(broker, letter->sender, &inquiry->answer->letter, on_parcel_back);
     }
     client_end_errand(broker, &inquiry->errand);
-    message_release(broker->heap, inquiry->message);
+    message_release(&broker->messages, inquiry->message);
     heap_free(broker->heap, inquiry);
 }
 

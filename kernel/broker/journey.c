@@ -179,7 +179,7 @@ static void write_effects(const struct deposit *deposit, struct change_sink *sin
 static void end(struct broker *broker, struct journey *journey)
 {
     receipt_release(broker, journey->carrier.receipt);
-    message_release(broker->heap, journey->message);
+    message_release(&broker->messages, journey->message);
     spares_put(broker->heap, journey);
 }
 

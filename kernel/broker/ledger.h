@@ -47,6 +47,11 @@ struct chore {
     bool was_finished; /* not if there is no store, or it has failed or stopped */
 };
 
+/* Is told once clock_floor has been read from the disk, and may then set the cores' dates. */
+struct floor_listener {
+    void (*hear)(struct floor_listener *listener);
+};
+
 /* The owner of the broker sets the first two before broker_init(). */
 struct ledger {
     bool has_database;
@@ -55,8 +60,11 @@ struct ledger {
     uint64_t retained_version; /* on the keeper */
     size_t away;               /* deposits that have not come back */
     size_t cost_away;
-    int64_t clock_floor;  /* on core 0: the latest date that the disk has seen, in Unix seconds */
     struct list journeys; /* that have departed, and not yet made their deposits */
+
+    /* On core 0. */
+    int64_t clock_floor; /* the latest date that the disk has seen, in Unix seconds */
+    struct floor_listener *floor_listener; /* or NULL */
 
     /* On the store's core. */
     struct list inbox;

@@ -18,13 +18,22 @@ struct message {
     uint8_t text[]; /* the topic, the properties to pass on, the payload */
 };
 
-/* Each gives one reference, or NULL. */
-struct message *message_create(struct heap *heap, const struct mqtt_publish *publish,
+/* Those that one core holds. */
+struct messages {
+    struct heap *heap;
+    uint64_t count;
+    uint64_t payload_bytes;
+};
+
+/* Each gives one reference, or NULL. The first leaves all but the payload's size to be filled in.
+ */
+struct message *message_allocate(struct messages *messages, size_t text_size, size_t payload_size);
+struct message *message_create(struct messages *messages, const struct mqtt_publish *publish,
                                uint64_t now_ms);
-struct message *message_copy(struct heap *heap, const struct message *original);
+struct message *message_copy(struct messages *messages, const struct message *original);
 
 /* NULL is ignored. */
-void message_release(struct heap *heap, struct message *message);
+void message_release(struct messages *messages, struct message *message);
 
 static inline struct message *message_share(struct message *message)
 {

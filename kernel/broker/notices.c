@@ -32,7 +32,7 @@ struct message *notice_to_message(struct broker *broker, const struct notice *no
         .payload = notice->payload,
         .retain = !bytes_equal(notice->topic, BYTES(TOPIC_CONSOLE_OUT)),
     };
-    return message_create(broker->heap, &publish, broker->clock->now_ms);
+    return message_create(&broker->messages, &publish, broker->clock->now_ms);
 }
 
 /* False without memory. */
@@ -41,7 +41,7 @@ static bool publish(struct broker *broker, const struct notice *notice)
     struct receipt *away = &broker->retained.noticeboard->away;
     struct message *message = notice_to_message(broker, notice);
     struct journey *journey = message != NULL ? journey_begin(broker, message, away, false) : NULL;
-    message_release(broker->heap, message);
+    message_release(&broker->messages, message);
     if (journey == NULL) {
         return false;
     }

@@ -34,7 +34,7 @@ void outbox_drop(struct broker *broker, struct outbox *outbox, struct delivery *
         outbox->replay_count--;
     } else if (delivery->message != NULL) {
         outbox->bytes -= message_cost(delivery->message);
-        message_release(broker->heap, delivery->message);
+        message_release(&broker->messages, delivery->message);
     }
     spares_put(broker->heap, delivery);
 }
@@ -80,7 +80,7 @@ void outbox_destroy(struct broker *broker, struct session *session)
                                 (each = queue_take(&outbox->waiting, NULL)) != NULL;) {
         outbox_drop(broker, outbox, each);
     }
-    message_release(broker->heap, outbox->writing);
+    message_release(&broker->messages, outbox->writing);
     spares_put(broker->heap, outbox);
     session->outbox = NULL;
 }
@@ -321,7 +321,7 @@ void outbox_suspend(struct broker *broker, struct session *session)
             outbox_drop(broker, outbox, each);
         }
     }
-    message_release(broker->heap, outbox->writing);
+    message_release(&broker->messages, outbox->writing);
     outbox->writing = NULL;
     outbox_free_if_idle(broker, session);
 }

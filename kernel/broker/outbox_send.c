@@ -134,7 +134,7 @@ static enum replay_status unfold_replay(struct broker *broker, struct outbox *ou
     } else if (status == REPLAY_FOUND) {
         struct delivery *delivery = spares_take(broker->heap, sizeof *delivery);
         if (delivery == NULL) {
-            message_release(broker->heap, next.message);
+            message_release(&broker->messages, next.message);
             return REPLAY_OUT_OF_MEMORY;
         }
         *delivery = (struct delivery){.next = source,
@@ -183,7 +183,7 @@ void outbox_finish_packet(struct broker *broker, struct session *session, struct
         broker->traffic.sent.packets++;
         broker->traffic.sent.messages++;
         broker->traffic.sent.payload_bytes += outbox->writing->payload_size;
-        message_release(broker->heap, outbox->writing);
+        message_release(&broker->messages, outbox->writing);
         outbox->writing = NULL;
     }
     outbox_note_progress(broker, outbox);
@@ -261,7 +261,7 @@ bool outbox_acknowledge(struct broker *broker, struct session *session, enum mqt
         if (wants_release) {
             stop_resending(outbox, delivery);
             outbox->bytes -= message_cost(delivery->message);
-            message_release(broker->heap, delivery->message);
+            message_release(&broker->messages, delivery->message);
             delivery->message = NULL;
         } else {
             complete(broker, outbox, previous);

@@ -27,18 +27,38 @@ static struct letter *next_bundle(struct broker *broker, unsigned sender)
     return sender == mesh->index ? take_bundle(&broker->post, sender) : mesh->receive(mesh, sender);
 }
 
+/* False if there was none. */
+static bool open_letters_of(struct broker *broker, unsigned sender)
+{
+    struct post *post = &broker->post;
+    struct letter **next = &post->unopened[sender];
+    bool has_opened = false;
+    for (int bundles = 0; !post->was_hurried;) {
+        if (*next == NULL && bundles++ < BUNDLES_PER_TURN) {
+            *next = next_bundle(broker, sender);
+        }
+        struct letter *letter = *next;
+        if (letter == NULL) {
+            break;
+        }
+        *next = letter->next;
+        letter->open(broker, letter);
+        has_opened = true;
+        post->was_hurried = watch_hurries(broker->watch);
+    }
+    return has_opened;
+}
+
+/* A turn that is cut short goes on with the next sender, so that a busy one cannot starve it. */
 bool post_receive(struct broker *broker)
 {
+    struct post *post = &broker->post;
+    unsigned count = broker->mesh->count;
     bool has_opened = false;
-    for (unsigned sender = 0; sender < broker->mesh->count; sender++) {
-        struct letter *letter;
-        for (int i = 0; i < BUNDLES_PER_TURN && (letter = next_bundle(broker, sender)); i++) {
-            for (struct letter *next; letter != NULL; letter = next) {
-                next = letter->next;
-                letter->open(broker, letter);
-            }
-            has_opened = true;
-        }
+    post->was_hurried = false;
+    for (unsigned turn = 0; turn < count && !post->was_hurried; turn++) {
+        has_opened |= open_letters_of(broker, post->first_sender);
+        post->first_sender = post->first_sender + 1 < count ? post->first_sender + 1 : 0;
     }
     return has_opened;
 }
@@ -53,9 +73,9 @@ uint64_t post_flush(struct broker *broker)
             take_bundle(post, receiver);
         }
     }
-    if (post->waiting == 0) {
-        return CLOCK_NEVER;
+    if (post->was_hurried || (post->waiting & own)) {
+        return broker->clock->now_ms;
     }
     /* A core that lets its ring fill up is stalled, and spinning would not help it. */
-    return broker->clock->now_ms + !(post->waiting & own);
+    return post->waiting != 0 ? broker->clock->now_ms + 1 : CLOCK_NEVER;
 }

@@ -33,6 +33,10 @@ struct post {
         struct letter *last;
     } bundles[MESH_MAX_CORES];
     uint64_t waiting; /* a bit for each bundle that is not empty */
+
+    struct letter *unopened[MESH_MAX_CORES]; /* the rest of a bundle from each */
+    unsigned first_sender;
+    bool was_hurried; /* in the last turn, so that there may be more to open */
 };
 
 void post_send(struct broker *broker, unsigned receiver, struct letter *letter, letter_fn *open);
@@ -42,7 +46,7 @@ static inline void post_return(struct broker *broker, struct letter *letter, let
     post_send(broker, letter->sender, letter, open);
 }
 
-/* Opens what has come. False if there was nothing. */
+/* Opens what has come, until the watch hurries it. False if there was nothing. */
 bool post_receive(struct broker *broker);
 
 /* Hands the bundles to the rings. Returns when to try again or to receive; or CLOCK_NEVER. */

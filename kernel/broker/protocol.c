@@ -43,7 +43,7 @@ static enum mqtt_reason handle_disconnect(struct broker *broker, struct client *
     }
     session_set_expiry(broker, session, expiry_s);
     if (disconnect.reason == MQTT_SUCCESS && client->annex != NULL) {
-        message_release(broker->heap, client->annex->will);
+        message_release(&broker->messages, client->annex->will);
         client->annex->will = NULL;
     }
     client_close(broker, client);

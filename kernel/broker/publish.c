@@ -41,7 +41,7 @@ static enum mqtt_type answer_type(const struct mqtt_publish *publish)
 /* Routes it, and sees to its acknowledgement. False without memory. */
 static bool take(struct broker *broker, struct client *client, const struct mqtt_publish *publish)
 {
-    struct message *message = message_create(broker->heap, publish, broker->clock->now_ms);
+    struct message *message = message_create(&broker->messages, publish, broker->clock->now_ms);
     if (message == NULL) {
         return false;
     }
@@ -64,7 +64,7 @@ static bool take(struct broker *broker, struct client *client, const struct mqtt
         receipt_fail(receipt);
     }
     receipt_release(broker, receipt);
-    message_release(broker->heap, message);
+    message_release(&broker->messages, message);
     return is_ready;
 }
 

@@ -238,6 +238,7 @@ void relay_serve_guests(struct broker *broker)
     struct list turns;
     list_move_all(&broker->stirred_guests, &turns);
     for (struct list *node; (node = list_pop(&turns)) != NULL;) {
+        watch_enter(broker->watch, "a relayed client's output");
         serve(broker, CONTAINER_OF(node, struct guest, client.stirred));
     }
 }

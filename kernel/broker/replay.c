@@ -95,7 +95,7 @@ static void begin_walk(struct broker *broker, struct replay *replay)
 static void release_batch(struct broker *broker, struct replay *replay)
 {
     while (replay->count > 0) {
-        message_release(broker->heap, replay->batch[--replay->count]);
+        message_release(&broker->messages, replay->batch[--replay->count]);
     }
 }
 

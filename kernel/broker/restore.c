@@ -84,9 +84,15 @@ static uint64_t seconds_since(const struct restore *restore, int64_t time)
 
 /* Each of these returns the fault, or NULL. */
 
+/* It comes first, so all that follows is judged by a date that it may have raised. */
 static const char *take_clock(struct restore *restore, const struct change *change)
 {
-    restore->first->ledger.clock_floor = change->time > 0 ? change->time : 0;
+    struct ledger *ledger = &restore->first->ledger;
+    ledger->clock_floor = change->time > 0 ? change->time : 0;
+    if (ledger->floor_listener != NULL) {
+        ledger->floor_listener->hear(ledger->floor_listener);
+    }
+    restore->now_s = restore->first->clock->unix_s;
     return NULL;
 }
 
@@ -192,7 +198,7 @@ static const char *take_exchange(const struct known_session *known, const struct
 static void drop_message(struct restore *restore)
 {
     for (unsigned core = 0; core < restore->first->mesh->count; core++) {
-        message_release(restore->brokers[core]->heap, restore->copies[core]);
+        message_release(&restore->brokers[core]->messages, restore->copies[core]);
         restore->copies[core] = NULL;
     }
 }
@@ -204,7 +210,8 @@ static const char *take_message(struct restore *restore, const struct change *ch
     if (change->qos > 2 || size > MQTT_MAX_PACKET_SIZE || change->topic_size == 0) {
         return corrupt;
     }
-    struct message *message = heap_allocate(restore->first->heap, sizeof *message + size);
+    struct message *message =
+        message_allocate(&restore->first->messages, size, change->payload_size);
     if (message == NULL) {
         return too_large;
     }
@@ -243,7 +250,7 @@ static const char *take_text(struct restore *restore, const struct change *chang
 }
 
 /* That core's copy of the present message; or NULL, and then the fault is set. */
-static struct message *message_for(struct restore *restore, const struct broker *broker)
+static struct message *message_for(struct restore *restore, struct broker *broker)
 {
     const struct message *original = restore->copies[0];
     struct message **copy = &restore->copies[broker->mesh->index];
@@ -252,7 +259,7 @@ static struct message *message_for(struct restore *restore, const struct broker 
         return NULL;
     }
     if (*copy == NULL) {
-        *copy = message_copy(broker->heap, original);
+        *copy = message_copy(&broker->messages, original);
         restore->fault = *copy == NULL ? too_large : NULL;
     }
     return *copy;

@@ -154,16 +154,16 @@ static void remove_at(struct retained *store, struct retained_entry **link)
     *link = before != NULL ? before : after;
     refund(store, entry);
     timer_stop(&entry->expiry);
-    message_release(store->owners.heap, entry->message);
+    message_release(store->messages, entry->message);
     heap_free(store->owners.heap, entry);
 }
 
-void retained_init(struct retained *store, struct heap *heap, struct siphash_key key,
+void retained_init(struct retained *store, struct messages *messages, struct siphash_key key,
                    uint64_t now_ms)
 {
-    *store = (struct retained){.key = key};
+    *store = (struct retained){.messages = messages, .key = key};
     timer_wheel_init(&store->expiries, now_ms);
-    table_init(&store->owners, heap, hash_owner);
+    table_init(&store->owners, messages->heap, hash_owner);
 }
 
 void retained_destroy(struct retained *store)
@@ -230,12 +230,14 @@ void retained_remove(struct retained *store, struct bytes topic)
     }
 }
 
-void retained_expire(struct retained *store, uint64_t now_ms)
+bool retained_expire_one(struct retained *store, uint64_t now_ms)
 {
-    for (struct timer *timer; (timer = timer_next_expired(&store->expiries, now_ms)) != NULL;) {
+    struct timer *timer = timer_next_expired(&store->expiries, now_ms);
+    if (timer != NULL) {
         retained_remove(store,
                         message_topic(CONTAINER_OF(timer, struct retained_entry, expiry)->message));
     }
+    return timer != NULL;
 }
 
 bool retained_may_match(struct retained *store, struct bytes filter)
@@ -252,7 +254,7 @@ struct retained_walk retained_walk_begin(const struct retained *store)
 
 void retained_walk_end(struct retained *store, struct retained_walk *walk)
 {
-    message_release(store->owners.heap, walk->reached);
+    message_release(store->messages, walk->reached);
     walk->reached = NULL;
 }
 
@@ -274,7 +276,7 @@ bool retained_walk_step(struct retained *store, struct retained_walk *walk, stru
             !bytes_start_with(message_topic(entry->message), prefix)) {
             return false;
         }
-        message_release(store->owners.heap, walk->reached);
+        message_release(store->messages, walk->reached);
         walk->reached = message_share(entry->message);
     }
     bool wanted = entry != NULL && entry->version <= walk->version &&

@@ -13,6 +13,7 @@
 #include "kernel/broker/message.h"
 
 struct retained {
+    struct messages *messages;
     struct retained_entry *root;
     struct table owners;
     struct siphash_key key;
@@ -30,7 +31,7 @@ struct retained_walk {
     bool begun;
 };
 
-void retained_init(struct retained *store, struct heap *heap, struct siphash_key key,
+void retained_init(struct retained *store, struct messages *messages, struct siphash_key key,
                    uint64_t now_ms);
 void retained_destroy(struct retained *store);
 
@@ -46,8 +47,8 @@ const struct config_key *retained_exceeded_limit(struct retained *store,
 bool retained_store(struct retained *store, struct message *message, struct bytes owner);
 void retained_remove(struct retained *store, struct bytes topic);
 
-/* Removes the messages whose time is up. */
-void retained_expire(struct retained *store, uint64_t now_ms);
+/* Removes a message whose time is up. False if there is none. */
+bool retained_expire_one(struct retained *store, uint64_t now_ms);
 
 /* False only if a walk with this filter would find nothing. */
 bool retained_may_match(struct retained *store, struct bytes filter);

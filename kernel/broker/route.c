@@ -21,7 +21,7 @@ static const struct config_key *store(struct broker *broker, unsigned from, stru
     if (limit == NULL && (own == NULL || !retained_store(&broker->retained, own, owner))) {
         limit = CONFIG_KEY(memory_min_free_mb);
     }
-    message_release(broker->heap, own);
+    message_release(&broker->messages, own);
     return limit;
 }
 
@@ -75,12 +75,29 @@ static void depart(struct broker *broker, struct journey *journey)
     journey_report(broker, journey);
 }
 
+/* The first in line, if it need not wait; or NULL. */
+static struct journey *next_departure(const struct broker *broker)
+{
+    if (list_is_empty(&broker->departures)) {
+        return NULL;
+    }
+    struct journey *first = CONTAINER_OF(broker->departures.next, struct journey, node);
+    return first->is_with_keeper ? NULL : first;
+}
+
 static void on_answer(struct broker *broker, struct letter *letter)
 {
     CONTAINER_OF(letter, struct journey, letter)->is_with_keeper = false;
-    while (!list_is_empty(&broker->departures) &&
-           !CONTAINER_OF(broker->departures.next, struct journey, node)->is_with_keeper) {
-        depart(broker, CONTAINER_OF(list_pop(&broker->departures), struct journey, node));
+    struct journey *next = next_departure(broker);
+    while (next != NULL) {
+        list_remove(&next->node);
+        depart(broker, next);
+        next = next_departure(broker);
+        if (next != NULL && watch_hurries(broker->watch)) {
+            next->is_with_keeper = true; /* as it were: the line goes on with its answer */
+            post_send(broker, broker->mesh->index, &next->letter, on_answer);
+            return;
+        }
     }
 }
 

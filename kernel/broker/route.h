@@ -38,5 +38,5 @@ static inline struct message *route_adopt(struct broker *broker, unsigned owner,
                                           struct message *message)
 {
     return owner == broker->mesh->index ? message_share(message)
-                                        : message_copy(broker->heap, message);
+                                        : message_copy(&broker->messages, message);
 }

@@ -176,7 +176,7 @@ static bool give_to_member(struct broker *broker, struct share *share, unsigned 
         if (fits(broker, &member->subscription, lent, standard)) {
             struct message *own = route_adopt(broker, origin, lent);
             fan_out_to(broker, &member->subscription, lent, own, carrier);
-            message_release(broker->heap, own);
+            message_release(&broker->messages, own);
             list_remove(node);
             list_append(&share->members, node);
             return true;

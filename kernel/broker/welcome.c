@@ -58,7 +58,7 @@ static enum mqtt_reason prepare_will(struct attempt *attempt)
     }
     if (will.payload.size + will.properties.all.size <= FRAMER_SMALL_PACKET_SIZE ||
         reserve_allows(broker, RESERVE_FOR_GROWING)) {
-        attempt->will = message_create(broker->heap, &will, broker->clock->now_ms);
+        attempt->will = message_create(&broker->messages, &will, broker->clock->now_ms);
     }
     return attempt->will != NULL ? MQTT_SUCCESS : lack_memory(attempt, "will");
 }
@@ -187,6 +187,9 @@ static struct session *take_over(struct attempt *attempt)
         client_dismiss(broker, session->client, MQTT_SESSION_TAKEN_OVER);
         session = session_find(broker, who);
     }
+    if (session != NULL && absence_expire_if_due(broker, session)) {
+        return NULL; /* its timer was still waiting for its turn */
+    }
     if (session != NULL && attempt->connect->clean_start) {
         session_destroy(broker, session);
         return NULL;
@@ -260,7 +263,7 @@ void welcome(struct broker *broker, struct client *client, const struct admitted
         establish(&attempt);
         return;
     }
-    message_release(broker->heap, attempt.will);
+    message_release(&broker->messages, attempt.will);
     heap_free(broker->heap, attempt.fresh);
     connect_refuse(broker, client, reason);
 }

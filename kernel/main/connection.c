@@ -185,6 +185,7 @@ static void on_closed(struct tcp_listener *tcp, struct tcp_connection *closed,
 {
     struct listener *listener = port_of(tcp)->listener;
     struct connection *connection = connection_of(closed);
+    watch_enter(listener->broker->watch, "a client's end");
     log_debug(listener->broker->log, "tcp: " IPV4_FORMAT ": %s", IPV4_ARG(closed->peer_address),
               tcp_ending_text(ending));
     if (connection->client.is_waiting) {

@@ -119,7 +119,6 @@ uint64_t core_poll(struct core *core)
     uint64_t deadline = CLOCK_NEVER;
     watch_enter(watch, "the network's timers");
     net_run_timers(core->net);
-    watch_enter(watch, "the broker's letters and timers");
     broker_run(&core->broker);
     if (core->ops != NULL) {
         watch_enter(watch, "the operators' services");

@@ -120,6 +120,20 @@ static bool start_ops(struct crew *crew, struct writer *why)
     return ops_start(&crew->ops) || refuse(why, lack);
 }
 
+static void begin_all_rounds(struct crew *crew)
+{
+    for (unsigned index = 0; index < crew->machine.count; index++) {
+        crew_begin_round(crew, index, crew->lone_time);
+    }
+}
+
+static void hear_floor(struct floor_listener *listener)
+{
+    struct crew *crew = CONTAINER_OF(listener, struct crew, floor_listener);
+    timekeeper_hear_store(crew->ops.timekeeper);
+    begin_all_rounds(crew);
+}
+
 static bool start_store(struct crew *crew, const struct config *config, struct writer *why)
 {
     const struct crew_machine *machine = &crew->machine;
@@ -129,6 +143,8 @@ static bool start_store(struct crew *crew, const struct config *config, struct w
     for (unsigned index = 0; index < machine->count; index++) {
         crew->brokers[index] = core_broker(crew->members[index].core);
     }
+    crew->floor_listener.hear = hear_floor;
+    crew->brokers[0]->ledger.floor_listener = &crew->floor_listener;
     crew->brokers[machine->count - 1]->ledger.is_on_trial = machine->heritage.slots.is_trial;
     crew->store = store_create(
         &(struct store_machine){crew->brokers, machine->task, machine->disk, machine->sandbox});
@@ -171,9 +187,8 @@ const struct clock *crew_store_clock(const struct crew *crew)
 /* One core stands in for all, so the store's lines can go straight to the console. */
 static enum store_state poll_store_alone(struct crew *crew, struct clock now)
 {
-    for (unsigned index = 0; index < crew->machine.count; index++) {
-        crew_begin_round(crew, index, now);
-    }
+    crew->lone_time = now;
+    begin_all_rounds(crew);
     struct member *last = &crew->members[crew->machine.count - 1];
     store_poll(crew->store);
     if (last != crew->members) {
@@ -189,11 +204,7 @@ enum crew_opening crew_open_store(struct crew *crew, struct clock now, struct wr
         write_bytes(why, store_refusal(crew->store));
         return CREW_REFUSED;
     }
-    if (state == STORE_OPENING) {
-        return CREW_OPENING;
-    }
-    timekeeper_hear_store(crew->ops.timekeeper);
-    return CREW_OPEN;
+    return state == STORE_OPENING ? CREW_OPENING : CREW_OPEN;
 }
 
 /* What a core has taken from a client may still be on its way to the store. */

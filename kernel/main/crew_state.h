@@ -67,6 +67,8 @@ struct crew {
     bool found_link_full; /* in this round */
     bool was_ready;
     struct ops ops;
+    struct floor_listener floor_listener;
+    struct clock lone_time; /* the machine's, while one core stands in for all */
 
     struct member members[];
 };

@@ -9,6 +9,8 @@ static void read_figures(const struct broker *broker, struct core_figures *out)
         .waiting_handshakes = gates[false].present.waiters,
         .sessions = broker->sessions.count,
         .heap_used = spares_aside(broker->heap),
+        .message_count = broker->messages.count,
+        .message_bytes = broker->messages.payload_bytes,
         .retained_count = broker->retained.count,
         .retained_bytes = broker->retained.bytes,
         .tls_failures = broker->tally.tls_failures.count,

@@ -10,6 +10,8 @@ struct core_figures {
     uint64_t waiting_handshakes;
     uint64_t sessions;
     uint64_t heap_used;
+    uint64_t message_count;
+    uint64_t message_bytes;
     uint64_t retained_count;
     uint64_t retained_bytes;
     uint64_t tls_failures;

@@ -6,7 +6,8 @@
 /* NULL without memory. No other core runs yet. */
 struct timekeeper *timekeeper_create(struct ops *ops);
 
-/* Once the store has been read, and still before any other core runs. Repeats do nothing. */
+/* Once the store's floor has been read, and still before any other core runs. Repeats do nothing.
+ */
 void timekeeper_hear_store(struct timekeeper *timekeeper);
 
 /* Any core may call it, with what it has read from the machine. */

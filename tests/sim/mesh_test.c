@@ -1,4 +1,7 @@
-/* The broker's promises on 1, 2, 4 and 8 cores, which run in any order and get their mail late. */
+/*
+ * The broker's promises on 1, 2, 4 and 8 cores, which run in any order, get their mail late,
+ * and are cut short by the watchdog.
+ */
 #include <stdlib.h>
 
 #include "tests/sim/peers.h"
@@ -18,10 +21,14 @@ static void scenario(uint64_t seed)
     }
     peers_settle();
     test.lag_percent = dice_below(&test.dice, 90);
+    test.hurry_percent = seed / 4 % 2 * dice_below(&test.dice, 50);
     for (unsigned step = 0; !peers_are_done(); step++) {
         assert_true(step < 1000000);
         peers_step(PEERS);
+        test.rig.clock.now_ms += test.hurry_percent > 0 && step % 16 == 0;
     }
+    test.hurry_percent = 0;
+    broker_rig_wait(&test, 1);
     peers_settle();
     assert_int_equal(onlines, offlines + 1);
     peers_check_end();

@@ -194,6 +194,7 @@ static void scenario(uint64_t seed)
             power.disk.geometry.size += dice_percent(&dice, 3) ? 8 << 20 : 0;
             boot(seed, 1 + dice_below(&dice, LONGEST_UPTIME_STEPS));
             test.lag_percent = dice_below(&dice, 70);
+            test.hurry_percent = seed % 2 * dice_below(&dice, 30);
             peers_dial(PRESENT);
         }
         peers_step(PRESENT);
@@ -201,6 +202,8 @@ static void scenario(uint64_t seed)
         test.rig.clock.now_ms += STEP_MS;
     }
     power.cut_step = 0;
+    test.hurry_percent = 0;
+    broker_rig_wait(&test, 1);
     peers_settle();
     peers_check_end();
     shut_down();

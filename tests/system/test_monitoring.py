@@ -23,9 +23,6 @@ RACES = BIN / "urmqtt-hosted.races"
 OUT, IN, ASK = "$SYS/console/out", "$SYS/console/in", "$SYS/ask/status"
 NOT_AUTHORIZED = 0x87
 
-# docs/monitoring.md says why.
-MOSQUITTO_ONLY = {"messages/stored", "store/messages/count", "store/messages/bytes"}
-
 # Each stranger has every right that a configuration can give.
 OPEN_DOORS = """
 trust.bootstrap = ["factory.pem"]
@@ -97,7 +94,7 @@ def test_mosquitto_s_topics_are_there_at_once_and_in_its_forms(tmp_path):
             watch = ["mosquitto_sub", "-t", "$SYS/#", "-F", "%t=%p", "-W", 3]
             theirs = metrics_of(broker.namespace.run(watch, check=False).stdout.splitlines())
     assert len([name for name in theirs if name.startswith("load/")]) == 27
-    assert set(theirs) - set(ours) == MOSQUITTO_ONLY
+    assert set(theirs) <= set(ours)
     for name in set(theirs) & set(ours) - {"version"}:
         assert re.sub(r"^\d+|\d", "0", ours[name]) == re.sub(r"^\d+|\d", "0", theirs[name]), name
     assert re.fullmatch(r"urMQTT version \d\S+", ours["version"])

@@ -14,6 +14,7 @@ from tests.paths import BIN
 from tests.system.boot_kit import Site
 from tests.system.guest import Guest
 from tests.system.hosted import Hosted
+from tests.system.mqtt_client import Client
 from tests.system.namespace import DEADLINE_S, Namespace
 from tests.system.time_servers import add_address, answer, chronyd, scripted
 from tests.system.workbench import REQUIRED
@@ -144,10 +145,16 @@ def test_the_disk_s_floor_holds_until_the_operator_doubts_it(bench, namespace, s
     os.truncate(disk, 512 << 20)
     drive = ["-drive", f"if=none,id=disk,format=raw,file={disk}"]
     drive += ["-device", "virtio-blk-pci,drive=disk,bootindex=0"]
+
+    def dial(guest):
+        return Client(guest.connect(), site.holders["ca"], site.holders["backend"])
+
     with Guest(None, medium=None, extra=[*drive, *clock_at(100)]) as guest:
         guest.wait_for("(?s)storage: on disk.*URMQTT READY")
         retain = [*site.client("mosquitto_pub", guest.port, "device-1"), "-r", "-m", "on disk"]
         subprocess.run(retain, check=True, timeout=DEADLINE_S)
+        connected = dial(guest)
+        connected.log_in("backend", clean=False)
 
     add_address(namespace, SERVERS[0])
     with start([], disk=disk) as broker:
@@ -157,3 +164,8 @@ def test_the_disk_s_floor_holds_until_the_operator_doubts_it(bench, namespace, s
     with start([], f"time.max_lift_s = {DAY_S}", disk=disk) as broker:
         broker.wait_for("beyond time.max_lift_s, and is ignored")
         assert admits(namespace, bench.folder, "lapsing")
+
+    # By the wrong clock, this session has now been away for longer than it lasts.
+    with Guest(None, medium=None, extra=[*drive, *clock_at(100)]) as guest:
+        guest.wait_for("URMQTT READY")
+        dial(guest).log_in("backend", present=True, clean=False)

@@ -1,6 +1,7 @@
 """Handlers that take too long or never end (tests/kernel/dawdler.c), and machines that stall."""
 
 import contextlib
+import itertools
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +13,7 @@ from tests import mqtt
 from tests.paths import BIN
 from tests.system.boot_kit import KERNEL, Site, master
 from tests.system.boot_kit import TEST_KERNEL as X86_64_KERNEL
+from tests.system.broker_kit import Broker
 from tests.system.guest import Guest
 from tests.system.hosted import ADDRESS, STATIC_NETWORK, Hosted
 from tests.system.mqtt_client import PlainClient
@@ -193,3 +195,25 @@ def outcomes(request, tmp_path_factory):
 @pytest.mark.parametrize("story", STORIES)
 def test_each_action_a_stall_and_a_stuck_core(outcomes, story):
     outcomes[story].result()
+
+
+@pytest.mark.parametrize("cores", [1, 2])
+def test_a_record_full_of_costly_messages_is_no_overrun(tmp_path, cores):
+    """Each message matches 8,192 subscriptions, and all fit one TLS record."""
+    settings = f'watchdog = {{ action = "reset", handler_budget_ms = {BUDGET_MS} }}\n'
+    levels = itertools.product(["/", "/+"], repeat=10)
+    filters = ["devices/d/cmd" + "".join(each) for each in levels]
+    with Broker(tmp_path, settings + 'acl.client_id = "any"\n').hosted(cores) as broker:
+        holder, backend = broker.credential("d"), broker.join("backend")
+        backend.send(mqtt.subscribe("devices/#", qos=0))
+        backend.expect(mqtt.suback(0))
+        clients = [broker.dial(holder) for _ in range(9)]
+        for number, client in enumerate(clients):
+            client.log_in(f"d{number}")
+        for client in clients[1:]:
+            client.send(mqtt.subscribe(*filters, qos=0))
+            client.expect(mqtt.suback(*[0] * len(filters)))
+        burst = [mqtt.publish("devices/d/cmd" + "/" * 10, bytes([n % 256])) for n in range(580)]
+        clients[0].send(*burst)
+        backend.expect(*burst)
+        assert "watchdog" not in broker.machine.log

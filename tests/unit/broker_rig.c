@@ -18,6 +18,10 @@ static void *receive_item(struct mesh *mesh, unsigned sender)
 {
     struct rig_core *core = CONTAINER_OF(mesh, struct rig_core, mesh);
     struct rig_ring *ring = &core->inboxes[sender];
+    if (core->test->hurry_percent > 0 &&
+        dice_percent(&core->test->dice, core->test->hurry_percent)) {
+        core->watch.stage = WATCH_HURRIED;
+    }
     if (ring->count == 0 || dice_percent(&core->test->dice, core->test->lag_percent)) {
         return NULL;
     }
@@ -34,6 +38,7 @@ static void init(struct broker_rig *test, unsigned core_count, bool has_disk)
     test->config.memory_min_free_mb = 1;
     test->core_count = core_count;
     test->lag_percent = 0;
+    test->hurry_percent = 0;
     test->poll_store = NULL;
     test->store_is_busy = false;
     test->client_count = 0;
@@ -49,6 +54,7 @@ static void init(struct broker_rig *test, unsigned core_count, bool has_disk)
         core->broker.clock = &test->rig.clock;
         core->broker.random = &test->rig.random;
         core->broker.mesh = &core->mesh;
+        core->broker.watch = &core->watch;
         core->broker.common_seed = seed;
         core->broker.ledger = (struct ledger){.has_database = has_disk, .has_journal = has_disk};
         bool started = broker_init(&core->broker);
@@ -84,6 +90,7 @@ void broker_rig_destroy(struct broker_rig *test)
         assert(broker->gates[false].present.arrivals == 0 &&
                broker->gates[true].present.arrivals == 0);
         broker_destroy(broker);
+        assert(broker->messages.count == 0 && broker->messages.payload_bytes == 0);
     }
     assert(broker_rig_blocks(test) == 0);
     rig_destroy(&test->rig);
@@ -130,7 +137,7 @@ void broker_rig_turn(struct broker_rig *test, unsigned core)
 static bool has_work(const struct rig_core *core)
 {
     const struct broker *broker = &core->broker;
-    bool has_mail = broker->post.waiting != 0 ||
+    bool has_mail = broker->post.waiting != 0 || broker->post.was_hurried ||
                     (core->test->store_is_busy && core->mesh.index == core->mesh.count - 1);
     for (unsigned sender = 0; sender < core->mesh.count; sender++) {
         has_mail |= core->inboxes[sender].count > 0;

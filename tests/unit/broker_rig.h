@@ -16,6 +16,7 @@ struct rig_core {
     struct mesh mesh;
     struct heap heap; /* core 0 has the rig's instead */
     struct broker broker;
+    struct watch watch; /* it gets no ticks, so a test sets its stage */
     struct rig_ring {
         void *items[RIG_RING_SIZE];
         unsigned count;
@@ -36,7 +37,8 @@ struct broker_rig {
     bool (*poll_store)(
         void); /* after the last core's turn, if set. True while it has more to do. */
     bool store_is_busy;
-    unsigned lag_percent; /* the chance that a ring with something in it seems empty */
+    unsigned lag_percent;   /* the chance that a ring with something in it seems empty */
+    unsigned hurry_percent; /* the chance that a look into a ring ends the handler's time */
     struct rig_client clients[48];
     size_t client_count;
 };

@@ -143,6 +143,8 @@ MONITOR_TEST(the_figures_of_all_cores_add_up)
     assert_has(status, "\"clients/disconnected\": 1,");
     assert_has(status, "\"subscriptions/count\": 1,\n  \"shared_subscriptions/count\": 1,");
     assert_has(status, "\"retained messages/count\": 1,");
+    assert_has(status, "\"store/messages/count\": 3,"); /* queued, retained, and the question */
+    assert_has(status, "\"store/messages/bytes\": 8,");
     assert_has(status, "\"messages/received\": 11,\n  \"messages/sent\": 10,");
     assert_has(status, "\"publish/messages/received\": 5,\n  \"publish/messages/sent\": 1,");
     assert_has(status, "\"publish/bytes/received\": 18,\n  \"publish/bytes/sent\": 3,");
@@ -154,6 +156,7 @@ MONITOR_TEST(the_figures_of_all_cores_add_up)
     assert_has(status,
                "\"clients/total\": 3,\n  \"clients/maximum\": 4,\n  \"clients/expired\": 1,");
     assert_has(status, "\"subscriptions/count\": 0,");
+    assert_has(status, "\"store/messages/count\": 2,\n  \"store/messages/bytes\": 3,");
 }
 
 TEST(loads_are_moving_averages_per_minute)

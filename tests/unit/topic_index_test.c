@@ -176,7 +176,8 @@ TEST(a_walk_finds_each_matching_retained_message_once)
     rig_init(&rig, 8 << 20);
     struct dice dice = {3};
     struct retained store;
-    retained_init(&store, &rig.heap, (struct siphash_key){{2}}, 0);
+    struct messages messages = {.heap = &rig.heap};
+    retained_init(&store, &messages, (struct siphash_key){{2}}, 0);
     static struct name topics[POPULATION];
     for (unsigned round = 0; round < 3000; round++) {
         struct name *chosen = &topics[dice_below(&dice, POPULATION)];
@@ -184,9 +185,9 @@ TEST(a_walk_finds_each_matching_retained_message_once)
         struct name filter = random_name(&dice, true);
         retained_remove(&store, bytes_of_string(chosen->text));
         struct mqtt_publish publish = {.topic = bytes_of_string(fresh.text)};
-        struct message *message = message_create(&rig.heap, &publish, 0);
+        struct message *message = message_create(&messages, &publish, 0);
         assert_true(retained_store(&store, message, bytes_of_string(filter.text)));
-        message_release(&rig.heap, message);
+        message_release(&messages, message);
 
         *chosen = fresh;
         size_t expected = 0;

@@ -61,9 +61,10 @@ TEST(a_handler_is_convicted_only_once_it_has_surely_used_its_budget)
             bool is_over = (ticks - 1) * WATCH_TICK_MS >= budget_ms;
             assert_int_equal(watch_convicts(watch), is_over);
             assert_int_equal(watch->overruns, is_over);
+            assert_int_equal(watch_hurries(watch), ticks >= 2 || budget_ms == WATCH_TICK_MS);
         }
         watch_enter(watch, "a frame");
-        assert_false(watch_convicts(watch));
+        assert_false(watch_convicts(watch) || watch_hurries(watch));
     }
     watch_enter(NULL, "a frame");
     assert_false(watch_convicts(NULL));
