@@ -79,7 +79,7 @@ void absence_end(struct broker *broker, struct session *session, enum absence_en
     if (absence == NULL) {
         return;
     }
-    if (ending == ABSENCE_OUTLASTED_SESSION) {
+    if (ending == ABSENCE_OUTLASTED_SESSION || absence->timer.due_ms <= broker->clock->now_ms) {
         publish_delayed_will(broker, absence);
     }
     message_release(&broker->messages, absence->will);

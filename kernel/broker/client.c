@@ -202,7 +202,7 @@ void client_time_out(struct broker *broker, struct client *client)
         client->wants_probe = true;
         client_stir(broker, client);
         client_restart_keep_alive(broker, client);
-    } else if (input_is_paused(client) ||
+    } else if (input_is_paused(client) || client_may_be_unheard(broker, client) ||
                (replies_are_held(client) && client_is_congested(broker, client))) {
         client_restart_keep_alive(broker, client); /* it is we who are not listening */
     } else {

@@ -29,6 +29,12 @@ struct annex {
     bool has_finished;
 };
 
+/* A guest's input comes in letters, and some of those are still to be opened. */
+static inline bool client_may_be_unheard(const struct broker *broker, const struct client *client)
+{
+    return client->is_guest && broker->post.was_hurried;
+}
+
 /* For reading: all zero if it has none. */
 const struct annex *client_annex(const struct client *client);
 

@@ -1,3 +1,4 @@
+#include "kernel/broker/client.h"
 #include "kernel/broker/outbox_state.h"
 #include "kernel/broker/replay.h"
 #include "kernel/broker/replies.h"
@@ -10,6 +11,10 @@
 enum {
     OVERFLOW_FACTOR = 4,
     MIN_OVERFLOW_BOUND = 8 << 20
+};
+
+enum {
+    DROPS_PER_OFFER = 2 /* more than it adds, so the expired ones go in time */
 };
 
 struct outbox *outbox_provide(struct broker *broker, struct session *session)
@@ -185,11 +190,24 @@ static bool merge(struct delivery *last, const struct delivery *next)
     return true;
 }
 
-/* So that an absent client's queue is not kept full by what it will never get. */
-static void drop_expired_from_front(struct broker *broker, struct outbox *outbox)
+static bool front_has_expired(const struct broker *broker, const struct outbox *outbox)
 {
-    for (const struct delivery *first; (first = outbox->waiting.first) && !first->is_replay &&
-                                       first->pledge == NULL && delivery_is_void(broker, first);) {
+    const struct delivery *first = outbox->waiting.first;
+    return first != NULL && !first->is_replay && first->pledge == NULL &&
+           delivery_is_void(broker, first);
+}
+
+/*
+ * So that an absent client's queue is not kept full by what it will never get. It drops a few, or
+ * what makes room: one broadcast must not have to empty the queues of a whole fleet.
+ */
+static void drop_expired_from_front(struct broker *broker, struct outbox *outbox,
+                                    const struct message *next)
+{
+    for (unsigned count = 0;
+         front_has_expired(broker, outbox) &&
+         (count < DROPS_PER_OFFER || exceeded_limit(broker, outbox, next) != NULL);
+         count++) {
         outbox->count--;
         outbox_drop(broker, outbox, queue_take(&outbox->waiting, NULL));
     }
@@ -260,7 +278,7 @@ bool outbox_offer(struct broker *broker, const struct subscription *subscription
         return false;
     }
     if (session->is_away) {
-        drop_expired_from_front(broker, outbox);
+        drop_expired_from_front(broker, outbox, message);
         if (outbox->may_have_cancelled && exceeded_limit(broker, outbox, message) != NULL) {
             outbox_drop_cancelled(broker, outbox);
         }
@@ -331,11 +349,12 @@ struct session *outbox_next_stalled(struct broker *broker)
     for (struct timer *timer;
          (timer = timer_next_expired(&broker->stall_timers, broker->clock->now_ms));) {
         struct outbox *outbox = CONTAINER_OF(timer, struct outbox, timer);
-        if (!replies_owe_deferred(outbox->session->client, MQTT_CONNACK) &&
+        const struct client *client = outbox->session->client;
+        if (!replies_owe_deferred(client, MQTT_CONNACK) && !client_may_be_unheard(broker, client) &&
             (outbox->waiting.first == NULL || outbox->waiting.first->pledge == NULL)) {
             return outbox->session;
         }
-        start_stall_timer(broker, outbox); /* it is the store that is slow */
+        start_stall_timer(broker, outbox); /* it is the store or this core that is slow */
     }
     return NULL;
 }

@@ -99,6 +99,19 @@ static uint8_t refuse_filter(struct broker *broker, const struct session *sessio
     return reason;
 }
 
+/* Logs the reason if not. */
+static bool has_room_in(struct broker *broker, struct subscriptions *index,
+                        const struct session *session, struct bytes filter)
+{
+    bool has_room = (session->roles & ROLE_SERVICE) || subscriptions_have_room_for(index, filter);
+    if (!has_room) {
+        tally_refusal(broker, session_label(session), NULL,
+                      "may not subscribe to %.*s: too many filters have more than %d of +",
+                      EXCERPT_ARG(filter), SUBSCRIPTIONS_FREE_PLUSES);
+    }
+    return has_room;
+}
+
 /* Gives the outcome. Unless that is a failure, the claim must be taken up or given up. */
 static uint8_t stake_claim(struct broker *broker, struct request *request, struct claim *claim,
                            struct mqtt_filter filter)
@@ -119,6 +132,9 @@ static uint8_t stake_claim(struct broker *broker, struct request *request, struc
     key = access_bars_subscribing(config, &who, topics, &claim->needs_checks);
     if (key != NULL) {
         return refuse_filter(broker, session, filter.text, key, MQTT_NOT_AUTHORIZED);
+    }
+    if (is_shared && !has_room_in(broker, &broker->shares, session, topics)) {
+        return MQTT_QUOTA_EXCEEDED;
     }
     bool has_memory = reserve_allows(broker, RESERVE_FOR_GROWING);
     if (has_memory && is_shared) {
@@ -227,8 +243,10 @@ static void add_subscriptions(struct broker *broker, struct letter *letter)
             continue;
         }
         const struct config_key *key = NULL;
-        if (client == NULL) {
+        if (client == NULL ||
+            !has_room_in(broker, &broker->subscriptions, client->session, filter.text)) {
             give_up(broker, claim, filter.text);
+            claim->outcome = MQTT_QUOTA_EXCEEDED;
         } else {
             key = subscribe(broker, request, claim, filter);
         }

@@ -73,6 +73,15 @@ static struct edge *find_edge(struct subscriptions *index, const struct edge_key
     return NULL;
 }
 
+static bool is_deep(const struct edge *parent, enum edge_ending ending)
+{
+    unsigned pluses_before = 0;
+    for (; parent != NULL && pluses_before < SUBSCRIPTIONS_FREE_PLUSES; parent = parent->parent) {
+        pluses_before++;
+    }
+    return ending == EDGE_PLUS && pluses_before == SUBSCRIPTIONS_FREE_PLUSES;
+}
+
 static struct edge *add_edge(struct subscriptions *index, const struct edge_key *key)
 {
     struct edge *edge = heap_allocate(index->edges.heap, sizeof *edge + key->literal.size);
@@ -86,6 +95,7 @@ static struct edge *add_edge(struct subscriptions *index, const struct edge_key 
     bytes_copy(edge->literal, key->literal);
     table_insert(&index->edges, &edge->node);
     *hints_for(index, key) |= edge_hint_bit(key);
+    index->deep_edge_count += is_deep(key->parent, key->ending);
     if (key->parent != NULL) {
         key->parent->child_count++;
     }
@@ -97,6 +107,7 @@ static void prune(struct subscriptions *index, struct edge *edge)
 {
     while (edge != NULL && edge->listings == NULL && edge->child_count == 0) {
         struct edge *parent = edge->parent;
+        index->deep_edge_count -= is_deep(parent, edge->ending);
         table_remove(&index->edges, &edge->node);
         heap_free(index->edges.heap, edge);
         if (parent != NULL) {
@@ -144,6 +155,25 @@ static struct edge *follow(struct subscriptions *index, struct bytes filter, boo
         }
     }
     return edge;
+}
+
+bool subscriptions_have_room_for(struct subscriptions *index, struct bytes filter)
+{
+    if (index->deep_edge_count < SUBSCRIPTIONS_MAX_DEEP_EDGES) {
+        return true;
+    }
+    struct edge *edge = NULL;
+    bool exists = true;
+    unsigned pluses = 0;
+    for (struct topic_levels levels = topic_levels_of(filter); levels.more;) {
+        struct edge_key key = next_key(edge, &levels);
+        if (key.ending == EDGE_PLUS) {
+            pluses++;
+            edge = exists ? find_edge(index, &key) : NULL;
+            exists = edge != NULL;
+        }
+    }
+    return exists || pluses <= SUBSCRIPTIONS_FREE_PLUSES;
 }
 
 /* Gives the key of the filter's first edge, which is the whole filter unless it has a +. */

@@ -50,12 +50,23 @@ static inline uint16_t edge_hint_bit(const struct edge_key *key)
     return 1 << min_of(key->depth, 15);
 }
 
+/*
+ * Filters that differ only in where they have a + can all match one topic, and with enough of them
+ * a single message would take seconds. Up to the third + there are a few thousand such ways at
+ * most. Each further + is a deep edge, and an index has room for only so many.
+ */
+enum {
+    SUBSCRIPTIONS_FREE_PLUSES = 3,
+    SUBSCRIPTIONS_MAX_DEEP_EDGES = 4096
+};
+
 struct subscriptions {
     struct table edges;
     struct table loners;
     struct siphash_key key;
     struct edge_hints from_root;
     struct edge_hints of_loners;
+    size_t deep_edge_count;
 };
 
 void subscriptions_init(struct subscriptions *index, struct heap *heap, struct siphash_key key);
@@ -68,6 +79,9 @@ struct subscription **subscriptions_find(struct subscriptions *index, struct sub
                                          struct bytes filter);
 struct subscription *subscriptions_add(struct subscriptions *index, struct subscription **list,
                                        struct bytes filter, size_t size);
+
+/* False if the filter would add a deep edge beyond the limit. Adding does not ask this itself. */
+bool subscriptions_have_room_for(struct subscriptions *index, struct bytes filter);
 
 /* Adds a plain subscription to the session's own list, in less memory if it can. */
 struct subscription *subscriptions_add_for(struct subscriptions *index, struct session *session,

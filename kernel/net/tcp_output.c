@@ -305,7 +305,10 @@ uint64_t tcp_flush(struct net *net)
 {
     struct tcp *tcp = &net->tcp;
     let_data_go_first(tcp);
-    while (!list_is_empty(&tcp->senders)) {
+    for (unsigned count = 0; !list_is_empty(&tcp->senders); count++) {
+        if (count == TCP_CONNECTIONS_PER_ROUND) {
+            return net->clock->now_ms;
+        }
         struct tcp_connection *connection =
             CONTAINER_OF(tcp->senders.next, struct tcp_connection, turn);
         tcp->found_link_full = !send_all(net, connection);

@@ -25,6 +25,7 @@ enum {
     TCP_PROBE_MS = 10 * 1000,
     TCP_PROBE_INTERVAL_MS = 1000,
     TCP_GAP_MS = 30 * 1000,
+    TCP_CONNECTIONS_PER_ROUND = 512, /* that send, or time out: a whole fleet may want to at once */
 };
 
 static_assert(REASSEMBLY_CAPACITY >> TCP_RECEIVE_SHIFT <= UINT16_MAX, "the window fits its field");

@@ -184,8 +184,11 @@ static void deliver_resumed(struct net *net)
 
 void tcp_run_timers(struct net *net)
 {
-    struct timer *timer;
-    while ((timer = timer_next_expired(&net->tcp.timers, net->clock->now_ms)) != NULL) {
+    for (unsigned count = 0; count < TCP_CONNECTIONS_PER_ROUND; count++) {
+        struct timer *timer = timer_next_expired(&net->tcp.timers, net->clock->now_ms);
+        if (timer == NULL) {
+            break;
+        }
         expire(net, CONTAINER_OF(timer, struct tcp_transfer, timer)->connection);
     }
     deliver_resumed(net);

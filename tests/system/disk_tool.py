@@ -51,10 +51,10 @@ class Disk:
         self.put(offset, journal_bytes.region(volume, rings, **options))
         return offset
 
-    def region_offsets(self, **options):
+    def region_offsets(self):
         """Of a disk that has not grown."""
         offsets, offset = {}, SUPERBLOCK_OFFSET + MIB
-        for name, size in self.info(**options)["regions"].items():
+        for name, size in self.info()["regions"].items():
             offsets[name] = offset
             offset += size
         return offsets

@@ -196,7 +196,7 @@ def test_a_cursor_outlasts_a_kill_and_the_output_is_that_of_urmqtt_disk(tmp_path
     assert len(list(csv.DictReader(io.StringIO(output)))) == 14
 
     with open(disk.path, "rb") as file:
-        start = file.seek(disk.region_offsets(status=1)["journal"])  # for it holds no image
+        start = file.seek(disk.region_offsets()["journal"])
         disk.put(start + file.read(8 * MIB).index(largest[1000:1032]), bytes(32))
     with broker.hosted(disk=disk.path):
         result = ask(broker, "telemetry", status=1)

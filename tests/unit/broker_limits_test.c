@@ -42,6 +42,33 @@ ONE_CORE_TEST(the_packet_size_limit_is_exact_and_costs_no_memory)
     assert_logged("exceeds 1000 bytes (limits.max_packet_size)");
 }
 
+static const char *subscribe_deeply(struct client *client, const char *prefix, unsigned number)
+{
+    char filter[64];
+    snprintf(filter, sizeof filter, "%sdevices/d/cmd/+/+/+/%u/+", prefix, number);
+    send_subscribe(client, filter, 0);
+    return heard(client);
+}
+
+ONE_CORE_TEST(filters_with_many_wildcards_are_bounded_for_all_but_services)
+{
+    talk.config.limits_max_subscriptions_per_session = UINT16_MAX;
+    struct client *backend = join("backend", CLEAN);
+    static const char *const prefixes[] = {"", "$share/g/"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        struct client *device = join("d", CLEAN);
+        for (unsigned number = 0; number < SUBSCRIPTIONS_MAX_DEEP_EDGES; number++) {
+            assert_string_equal(subscribe_deeply(device, prefixes[i], number), "9003000100");
+        }
+        assert_string_equal(subscribe_deeply(device, prefixes[i], 9999), "9003000180");
+        assert_logged("too many filters have more than 3 of +");
+        assert_string_equal(subscribe_deeply(device, prefixes[i], 7), "9003000100");
+        subscribe_quietly(device, "devices/d/cmd/+/+/new/+/#", 0);
+        assert_string_equal(subscribe_deeply(backend, prefixes[i], 9999), "9003000100");
+        backend = join("backend", CLEAN);
+    }
+}
+
 BROKER_TEST(topics_and_subscriptions_are_bounded)
 {
     talk.config.limits_max_topic_len = 16;

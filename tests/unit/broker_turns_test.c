@@ -19,6 +19,11 @@ static void write_slowly(struct log *log, struct bytes line)
     hurry_all_cores();
 }
 
+static void take_long(struct broker *broker, struct letter *letter __attribute__((unused)))
+{
+    broker->watch->stage = WATCH_HURRIED;
+}
+
 ONE_CORE_TEST(input_waits_for_a_later_round_and_leaves_no_memory_behind)
 {
     struct client *backend = join("backend", CLEAN);
@@ -82,4 +87,55 @@ ONE_CORE_TEST(sessions_expire_a_few_in_a_round_and_none_is_resumed_meanwhile)
     broker_rig_wait(&talk, 0);
     assert_int_equal(broker->sessions.count, 1);
     assert_int_equal(broker->traffic.expired_sessions, 3);
+}
+
+ONE_CORE_TEST(a_will_whose_timer_is_still_waiting_is_not_cancelled)
+{
+    struct client *backend = join("backend", CLEAN);
+    subscribe_quietly(backend, "devices/#", 0);
+    cut(dial5("d", WILL, "11 00000064", "18 0000000a"));
+    talk.rig.clock.now_ms += 10000;
+    dial5("d", PERSISTENT, "", "");
+    assert_hears(backend, "devices/d/status=gone");
+}
+
+TEST(a_guest_does_not_time_out_while_its_core_leaves_letters_unopened)
+{
+    broker_rig_init(&talk, 2);
+    struct client *device = join("d", CLEAN);
+    if (device->state != CLIENT_RELAYED) {
+        device = join("d", CLEAN); /* it comes to the other core */
+    }
+    unsigned own = broker_of(device)->mesh->index;
+    struct broker *home = &talk.cores[1 - own].broker;
+    struct letter first;
+    post_send(broker_of(device), 1 - own, &first, take_long);
+    client_receive(broker_of(device), device, HEX("c000"));
+    broker_flush(broker_of(device));
+    talk.rig.clock.now_ms += KEEP_ALIVE_S * UINT64_C(1500);
+    broker_run(home);
+    assert_true(broker_flush(home) <= talk.rig.clock.now_ms);
+    assert_hears(device, "d000");
+    assert_connected(device);
+    broker_rig_destroy(&talk);
+}
+
+ONE_CORE_TEST(a_message_drops_only_a_few_expired_ones_from_a_queue)
+{
+    const struct messages *messages = &talk.cores[0].broker.messages;
+    struct client *device = join("d", PERSISTENT);
+    subscribe_quietly(device, "devices/d/cmd", 1);
+    cut(device);
+    struct client *backend = join5("backend", CLEAN, "");
+    for (unsigned id = 1; id <= 10; id++) {
+        send_publish_with(backend, QOS1, "devices/d/cmd", "old", id, "02 00000005");
+    }
+    broker_rig_wait(&talk, 5000);
+    send_publish(backend, QOS1, "devices/d/cmd", "new", 11);
+    assert_int_equal(messages->count, 9);
+    talk.config.limits_max_queued_per_offline_session = 3;
+    send_publish(backend, QOS1, "devices/d/cmd", "newer", 12);
+    assert_int_equal(messages->count, 3);
+    assert_hears(dial("d", "d", PERSISTENT),
+                 "20020100, devices/d/cmd=new #2, devices/d/cmd=newer #3");
 }

@@ -255,6 +255,30 @@ TEST(a_full_link_delays_segments_and_loses_none)
     net_rig_stop(rig);
 }
 
+TEST(a_round_sends_for_only_so_many_connections_and_asks_for_the_next)
+{
+    static struct tcp_connection *all[512 + 10];
+    struct net_rig *rig = listening();
+    for (size_t i = 0; i < COUNT_OF(all); i++, rig->peer_port++) {
+        net_rig_connect(rig, PLAIN);
+        all[i] = rig->connection;
+    }
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        assert_true(tcp_send(rig->net, all[i], BYTES("x")));
+    }
+    for (int attempt = 0; attempt < 2; attempt++, rig->rig.clock.now_ms += 1500) {
+        size_t before = rig->sent_count;
+        net_rig_round(rig);
+        assert_in_range(rig->sent_count - before, 512, 513); /* one may be ARP's */
+        net_rig_discard(rig);
+        assert_true(rig->deadline <= rig->rig.clock.now_ms);
+        net_rig_round(rig);
+        assert_int_equal(count_segments(rig), 10);
+        assert_true(rig->deadline > rig->rig.clock.now_ms);
+    }
+    net_rig_stop(rig);
+}
+
 static void report_smaller_path(struct net_rig *rig, int position, unsigned mtu)
 {
     uint8_t room[64];
