@@ -27,7 +27,7 @@ enum {
 static struct {
     size_t queued;
     uint8_t next_call;
-    bool is_stream_unknown; /* a raw frame may have added anything to it */
+    bool is_stream_unknown; /* a raw frame or a new connection may have added anything to it */
 } script;
 
 static void call(struct net_rig *rig)
@@ -75,7 +75,11 @@ static void give_segment(struct net_rig *rig, struct reader *in)
     }
     bool has_data = position >= 0 && position < STREAM_LIMIT;
     struct bytes payload = has_data ? net_rig_stream(position, size) : BYTES("");
+    unsigned accepted = rig->accepted;
     net_rig_give(rig, net_rig_segment(rig, flags, position, acknowledged, payload));
+
+    /* Whoever has a cookie can work out the one for another first sequence number. */
+    script.is_stream_unknown |= rig->accepted > accepted && position != 0;
 }
 
 /* SACK blocks, which may say anything. */
